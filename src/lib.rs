@@ -1,0 +1,4 @@
+//! A translation validator for tile, GPU and NPU compilers.
+
+pub mod ir;
+pub mod limits;
