@@ -5,18 +5,23 @@
 mod access;
 mod affine;
 mod distribution;
+mod name;
 mod op;
 mod scalar_op;
+pub(crate) mod spelling;
 mod types;
+pub(crate) mod verify;
 
 use std::fmt;
 
 pub use access::{Access, Fill};
 pub use affine::{AffineBinary, AffineExpr, AffineMap};
 pub use distribution::{AxisSplit, Distribution};
+pub(crate) use name::OpName;
 pub use op::{AffineOp, Combiner, Constant, Extent, MemRefOp, Op, OpKind, ShuffleMode, Transfer, VectorOp};
 pub use scalar_op::{Cast, FastMath, FloatOp, FloatPredicate, IntFlags, IntOp, IntPredicate, ScalarOp};
 pub use types::{FloatFormat, MemRefType, MemorySpace, ScalarType, Shape, StridedLayout, Type, VectorType};
+pub use verify::{IllFormed, verify};
 
 /// A position in the source text, counted from 1. Ops that a pass creates inherit the position of their origin.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize)]

@@ -102,6 +102,13 @@ pub enum Extent {
     Dynamic,
 }
 
+impl Extent {
+    /// How many operands a list of extents claims.
+    pub fn dynamic_count(extents: &[Self]) -> usize {
+        extents.iter().filter(|&&extent| extent == Self::Dynamic).count()
+    }
+}
+
 /// Index arithmetic of the `affine` dialect.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum AffineOp {

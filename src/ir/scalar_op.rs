@@ -1,6 +1,6 @@
 //! Ops that work element by element. Each displays as, and parses from, its MLIR name.
 
-use strum::{Display, EnumIter, EnumString};
+use strum::{Display, EnumIter, EnumString, IntoStaticStr};
 
 /// An op of `arith` or `math` that maps equally shaped operands to one result of that shape.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,6 +17,36 @@ pub enum ScalarOp {
     Cast(Cast, IntFlags, FastMath),
     /// `arith.select`: condition, value if true, value if false. The condition of a vector may be a scalar.
     Select,
+}
+
+impl ScalarOp {
+    /// Whether MLIR lets this op carry `nsw` and `nuw`.
+    pub fn takes_overflow_flags(self) -> bool {
+        use IntOp::*;
+        matches!(self, Self::Int(Add | Sub | Mul | ShiftLeft, _) | Self::Cast(Cast::Truncate, ..))
+    }
+
+    /// Whether MLIR lets this op carry `exact`.
+    pub fn takes_exact_flag(self) -> bool {
+        use IntOp::*;
+        matches!(self, Self::Int(DivSigned | DivUnsigned | ShiftRightSigned | ShiftRightUnsigned, _))
+    }
+
+    /// Whether MLIR lets this op carry `fastmath` flags.
+    pub fn takes_fast_math(self) -> bool {
+        use Cast::*;
+        matches!(self, Self::Float(..) | Self::CompareFloat(..) | Self::Cast(ExtendFloat | TruncateFloat, ..))
+    }
+
+    /// The op's integer and float flags, which are empty where it has none.
+    pub fn flags(self) -> (IntFlags, FastMath) {
+        match self {
+            Self::Int(_, flags) => (flags, FastMath::empty()),
+            Self::Float(_, flags) | Self::CompareFloat(_, flags) => (IntFlags::default(), flags),
+            Self::Cast(_, int, float) => (int, float),
+            Self::CompareInt(_) | Self::Select => Default::default(),
+        }
+    }
 }
 
 /// Promises that make the result poison when they are broken.
@@ -52,7 +82,7 @@ bitflags::bitflags! {
 }
 
 /// Integer arithmetic.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Display, EnumIter, EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Display, EnumIter, EnumString, IntoStaticStr)]
 #[expect(missing_docs, reason = "each variant is the MLIR op named beside it")]
 #[rustfmt::skip]
 pub enum IntOp {
@@ -90,7 +120,7 @@ impl IntOp {
 }
 
 /// Float arithmetic.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Display, EnumIter, EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Display, EnumIter, EnumString, IntoStaticStr)]
 #[expect(missing_docs, reason = "each variant is the MLIR op named beside it")]
 #[rustfmt::skip]
 pub enum FloatOp {
@@ -154,7 +184,7 @@ impl FloatOp {
 }
 
 /// A conversion between element types.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Display, EnumIter, EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Display, EnumIter, EnumString, IntoStaticStr)]
 #[expect(missing_docs, reason = "each variant is the MLIR op named beside it")]
 #[rustfmt::skip]
 pub enum Cast {

@@ -254,25 +254,39 @@ impl fmt::Display for MaybeDynamic {
     }
 }
 
-impl fmt::Display for MemRefType {
+impl fmt::Display for StridedLayout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         use itertools::Itertools;
+        write!(f, "strided<[{}]", self.strides.iter().map(|&stride| MaybeDynamic(stride)).format(", "))?;
+        if self.offset != Some(0) {
+            write!(f, ", offset: {}", MaybeDynamic(self.offset))?;
+        }
+        f.write_str(">")
+    }
+}
+
+impl fmt::Display for MemorySpace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Default => f.write_str("0"),
+            Self::Numbered(number) => number.fmt(f),
+            Self::GpuGlobal => f.write_str("#gpu.address_space<global>"),
+            Self::GpuWorkgroup => f.write_str("#gpu.address_space<workgroup>"),
+            Self::GpuPrivate => f.write_str("#gpu.address_space<private>"),
+        }
+    }
+}
+
+impl fmt::Display for MemRefType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("memref<")?;
         self.shape.iter().try_for_each(|&extent| write!(f, "{}x", MaybeDynamic(extent)))?;
         self.element.fmt(f)?;
-        if let Some(StridedLayout { strides, offset }) = &self.layout {
-            write!(f, ", strided<[{}]", strides.iter().map(|&stride| MaybeDynamic(stride)).format(", "))?;
-            if *offset != Some(0) {
-                write!(f, ", offset: {}", MaybeDynamic(*offset))?;
-            }
-            f.write_str(">")?;
+        if let Some(layout) = &self.layout {
+            write!(f, ", {layout}")?;
         }
-        match self.space {
-            MemorySpace::Default => {}
-            MemorySpace::Numbered(number) => write!(f, ", {number}")?,
-            MemorySpace::GpuGlobal => f.write_str(", #gpu.address_space<global>")?,
-            MemorySpace::GpuWorkgroup => f.write_str(", #gpu.address_space<workgroup>")?,
-            MemorySpace::GpuPrivate => f.write_str(", #gpu.address_space<private>")?,
+        if self.space != MemorySpace::Default {
+            write!(f, ", {}", self.space)?;
         }
         f.write_str(">")
     }
