@@ -1,0 +1,5 @@
+//! Writes the IR out as text.
+
+mod mlir;
+
+pub use mlir::mlir;

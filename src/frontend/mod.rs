@@ -1,0 +1,103 @@
+//! Reads source text into the IR.
+
+mod mlir;
+
+use crate::{
+    ir::{self, IllFormed, Module, Span, Unsupported},
+    limits::{Deadline, MAX_FILE_BYTES, TimedOut},
+};
+
+/// Why a file gave no module. It displays without its position.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ReadError {
+    /// The file is not MLIR text, or is cut off.
+    #[error("{cause}")]
+    Syntax {
+        /// Where reading stopped.
+        span: Span,
+        /// What is wrong there.
+        cause: String,
+    },
+    /// The file is past one of the [`crate::limits`].
+    #[error("{cause}")]
+    Limit {
+        /// Where the limit was passed.
+        span: Span,
+        /// Which limit it is.
+        cause: String,
+    },
+    /// The whole text parses, but MLIR would reject it.
+    #[error(transparent)]
+    IllFormed(#[from] IllFormed),
+    /// Something outside any function has no meaning in the IR. Inside one, that gives [`ir::Body::Unsupported`].
+    #[error(transparent)]
+    Unsupported(#[from] Unsupported),
+    /// The deadline passed.
+    #[error(transparent)]
+    TimedOut(#[from] TimedOut),
+}
+
+impl ReadError {
+    /// The position in the file that the error is about.
+    pub fn span(&self) -> Option<Span> {
+        match self {
+            Self::Syntax { span, .. }
+            | Self::Limit { span, .. }
+            | Self::IllFormed(IllFormed { span, .. })
+            | Self::Unsupported(Unsupported { span, .. }) => Some(*span),
+            Self::TimedOut(_) => None,
+        }
+    }
+}
+
+const START: Span = Span { line: 1, column: 1 };
+
+/// Decodes, parses and verifies an MLIR file, in custom or generic form.
+///
+/// ```
+/// let module = tilecert::frontend::read(b"func.func @empty() { return }", Default::default())?;
+/// assert!(module.function("empty").is_some());
+/// # Ok::<(), tilecert::frontend::ReadError>(())
+/// ```
+pub fn read(bytes: &[u8], deadline: Deadline) -> Result<Module, ReadError> {
+    let mut module = mlir::parse(decode(bytes)?, deadline)?;
+    ir::verify::admit(&mut module)?;
+    Ok(module)
+}
+
+fn decode(bytes: &[u8]) -> Result<&str, ReadError> {
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        let cause = format!("the file is larger than {} MiB", MAX_FILE_BYTES >> 20);
+        return Err(ReadError::Limit { span: START, cause });
+    }
+    let refuse = |span, cause: &str| Err(ReadError::Syntax { span, cause: cause.to_owned() });
+    let bytes = match bytes {
+        [b'M', b'L', 0xEF, b'R', ..] => {
+            return refuse(START, "the file is MLIR bytecode; turn it into text with `mlir-opt`");
+        }
+        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [1..=127, 0, 1..=127, 0, ..] | [0, 1..=127, 0, 1..=127, ..] => {
+            return refuse(START, "the file is in UTF-16; save it as UTF-8");
+        }
+        [0xEF, 0xBB, 0xBF, rest @ ..] => rest,
+        _ => bytes,
+    };
+    let text = str::from_utf8(bytes);
+    let valid = &bytes[..text.map_or_else(|error| error.valid_up_to(), str::len)];
+    if valid.contains(&0) {
+        let before = valid.split(|&byte| byte == 0).next().unwrap_or_default();
+        return refuse(advance(START, before), "the file is binary: it holds a NUL byte");
+    }
+    text.or_else(|_| refuse(advance(START, valid), "the file is not valid UTF-8"))
+}
+
+/// The position after `text`, which is valid UTF-8 and starts at `span`.
+fn advance(mut span: Span, text: &[u8]) -> Span {
+    let mut lines = text.rsplitn(2, |&byte| byte == b'\n');
+    let last_line = lines.next().unwrap_or_default();
+    if let Some(earlier) = lines.next() {
+        span = Span { line: span.line + 1 + earlier.iter().filter(|&&byte| byte == b'\n').count() as u32, column: 1 };
+    }
+    let is_continuation = |byte: u8| byte & 0xC0 == 0x80;
+    span.column += last_line.iter().filter(|&&byte| !is_continuation(byte)).count() as u32;
+    span
+}
