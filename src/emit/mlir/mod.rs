@@ -1,7 +1,7 @@
 //! The MLIR printer: modules, functions and blocks.
 
-/// Appends formatted text to a [`String`], which cannot fail. The text is evaluated first, so it may borrow the string's
-/// owner.
+/// Appends formatted text to a [`String`], which cannot fail. The text is evaluated first, so it may borrow the
+/// string's owner.
 macro_rules! put {
     ($out:expr, $($text:tt)+) => {
         match format_args!($($text)+) {

@@ -10,6 +10,9 @@ use crate::ir::{
     verify::{Checked, Defect},
 };
 
+/// The type of an integer that is written without one.
+pub const I64: ScalarType = ScalarType::Int(64);
+
 /// An attribute or a type. Aliases are resolved.
 #[derive(Clone)]
 pub enum Attribute<'a> {
@@ -66,21 +69,25 @@ impl<'a> Attribute<'a> {
         }
     }
 
-    pub fn integer(&self) -> Option<i64> {
+    pub fn number(&self, ty: ScalarType) -> Option<i64> {
         match *self {
-            Self::Number(number, ScalarType::Int(2..) | ScalarType::Index) => Some(number),
+            Self::Number(pattern, written) if written == ty => Some(pattern),
             _ => None,
         }
     }
 
+    pub fn integer(&self) -> Option<i64> {
+        self.number(I64)
+    }
+
     pub fn boolean(&self) -> Option<bool> {
-        if let Self::Number(pattern, ScalarType::BOOL) = *self { Some(pattern != 0) } else { None }
+        self.number(ScalarType::BOOL).map(|pattern| pattern != 0)
     }
 
     /// `[1, 2]` or `array<i64: 1, 2>`: several attributes changed from one to the other after MLIR 19.
     pub fn integers<List: FromIterator<i64>>(&self) -> Option<List> {
         match self {
-            Self::DenseArray(numbers, ScalarType::Int(2..)) => Some(numbers.iter().copied().collect()),
+            Self::DenseArray(numbers, I64) => Some(numbers.iter().copied().collect()),
             _ => self.array(Self::integer),
         }
     }

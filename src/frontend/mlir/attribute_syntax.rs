@@ -127,7 +127,7 @@ impl<'a> Parser<'a> {
             "unit" => |_| Ok(Some(Attribute::Unit)),
             "true" => |_| Ok(Some(Attribute::Number(-1, ScalarType::BOOL))),
             "false" => |_| Ok(Some(Attribute::Number(0, ScalarType::BOOL))),
-            "dense" => |parser| parser.dense_attribute().map(Some),
+            "dense" => Self::dense_attribute,
             "array" => Self::dense_array,
             "affine_map" => |parser| Ok(Some(Attribute::Map(parser.affine_map()?.into()))),
             "strided" => |parser| Ok(Some(Attribute::Layout(parser.strided_layout()?))),

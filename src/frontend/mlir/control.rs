@@ -2,10 +2,10 @@
 
 use super::{
     Parser, Result,
-    attribute::Attribute,
+    attribute::{Attribute, I64},
     region::{Argument, RawOp},
 };
-use crate::ir::{Block, Op, OpKind, OpName, ScalarType, Span, Type};
+use crate::ir::{Block, Op, OpKind, OpName, Span, Type};
 
 /// Adds the yield that the custom form may leave out.
 pub fn terminated(mut block: Block, span: Span) -> Block {
@@ -92,7 +92,7 @@ impl<'a> Parser<'a> {
     /// What follows the lane id of the warp op.
     pub fn warp(&mut self, raw: &mut RawOp<'a>) -> Result {
         self.input.expect("[")?;
-        raw.attributes.add("warp_size", Attribute::Number(self.integer()?, ScalarType::Int(64)));
+        raw.attributes.add("warp_size", Attribute::Number(self.integer()?, I64));
         self.input.expect("]")?;
         if self.input.eat("args") {
             self.input.expect("(")?;

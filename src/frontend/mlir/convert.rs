@@ -112,9 +112,12 @@ impl Conversion<'_, '_> {
 
     /// Checks that the generic form groups the operands as the IR will.
     fn segments(&mut self, expected: &[usize]) -> Checked {
-        let written: Option<Shape> = self.raw.attributes.optional("operandSegmentSizes", Attribute::integers)?;
+        let written = self.raw.attributes.optional("operandSegmentSizes", |value| match value {
+            Attribute::DenseArray(sizes, ScalarType::Int(32)) => Some(sizes.clone()),
+            _ => None,
+        })?;
         require!(
-            written.is_none_or(|written| written.into_iter().eq(expected.iter().map(|&size| size as i64))),
+            written.is_none_or(|written| written.iter().copied().eq(expected.iter().map(|&size| size as i64))),
             "needs its operands in groups of {expected:?}"
         );
         Ok(())
@@ -235,7 +238,9 @@ impl Conversion<'_, '_> {
                 attributes.flag("no_inline")?;
                 OpKind::Call(attributes.required("callee", Attribute::symbol)?)
             }
-            OpName::LaneId => OpKind::LaneId { upper_bound: attributes.optional("upper_bound", Attribute::integer)? },
+            OpName::LaneId => OpKind::LaneId {
+                upper_bound: attributes.optional("upper_bound", |value| value.number(ScalarType::Index))?,
+            },
             OpName::Warp => OpKind::Warp { size: lanes(attributes.required("warp_size", Attribute::integer)?)? },
             OpName::GpuShuffle => OpKind::Shuffle(attributes.required("mode", variant!(ShuffleMode))?),
             OpName::Barrier => OpKind::Barrier,

@@ -1,6 +1,12 @@
 //! The custom forms of ops, each a sequence of [`Piece`]s that fills in what the generic form would say.
 
-use super::{Parser, Result, attribute::Attribute, convert::DYNAMIC, op_name::Modelled, region::RawOp};
+use super::{
+    Parser, Result,
+    attribute::{Attribute, I64},
+    convert::DYNAMIC,
+    op_name::Modelled,
+    region::RawOp,
+};
 use crate::ir::{Cast, FloatPredicate, IntPredicate, OpName, ScalarOp, ScalarType, Type, Unsupported};
 
 /// A part of an op's custom form.
@@ -57,7 +63,9 @@ fn scalar_form(op: ScalarOp) -> &'static [Piece] {
         ScalarOp::Int(op, _) => op.arity(),
         ScalarOp::Float(op, _) => op.arity(),
         ScalarOp::Cast(Cast::TruncateFloat, ..) => {
-            return &[Operands(1), Special(|p, raw| p.rounding_mode(raw)), FLAGS, Colon, TypeOf(0), Token("to"), ResultType];
+            return &[
+                Operands(1), Special(|p, raw| p.rounding_mode(raw)), FLAGS, Colon, TypeOf(0), Token("to"), ResultType,
+            ];
         }
         _ => return &[Operands(1), FLAGS, Colon, TypeOf(0), Token("to"), ResultType],
     };
@@ -89,11 +97,15 @@ fn named_form(op: OpName) -> &'static [Piece] {
             Operands(1), Token("into"), Extents("()", "static_basis"), Colon,
             Special(|p, raw| p.separated(|p| p.value_type().map(|ty| raw.results.push(ty)))),
         ],
-        Linearize => &[Flag("disjoint"), Bracketed("[]"), Token("by"), Extents("()", "static_basis"), Colon, ResultType],
+        Linearize => &[
+            Flag("disjoint"), Bracketed("[]"), Token("by"), Extents("()", "static_basis"), Colon, ResultType,
+        ],
         Broadcast | ShapeCast | ExtractSlice | MemRefCast => &[Operands(1), Colon, TypeOf(0), Token("to"), ResultType],
         Splat => &[Operands(1), Colon, ResultType],
         Extract => &[Operands(1), Extents("[]", "static_position"), Colon, ResultType, Token("from"), TypeOf(0)],
-        Insert => &[Operands(2), Extents("[]", "static_position"), Colon, TypeOf(0), Token("into"), TypeOf(1), LIKE_SECOND],
+        Insert => &[
+            Operands(2), Extents("[]", "static_position"), Colon, TypeOf(0), Token("into"), TypeOf(1), LIKE_SECOND,
+        ],
         ExtractElement => &[Operands(1), Special(|p, raw| p.element_position(raw)), Colon, TypeOf(0), ELEMENT],
         InsertElement => &[Operands(2), Special(|p, raw| p.element_position(raw)), Colon, TypeOf(1), LIKE_SECOND],
         InsertSlice => &[Operands(2), Colon, TypeOf(0), Token("into"), TypeOf(1), LIKE_SECOND],
@@ -103,9 +115,12 @@ fn named_form(op: OpName) -> &'static [Piece] {
         ToElements => &[Operands(1), Colon, TypeOf(0), Special(|p, raw| p.element_results(raw))],
         Step => &[Colon, ResultType],
         ConstantMask => &[Value("mask_dim_sizes"), Colon, ResultType],
-        Reduction => &[COMBINER, COMMA, Operands(1), OptionalOperand, FLAGS, Colon, TypeOf(0), Token("into"), ResultType],
+        Reduction => &[
+            COMBINER, COMMA, Operands(1), OptionalOperand, FLAGS, Colon, TypeOf(0), Token("into"), ResultType,
+        ],
         MultiReduction => &[
-            COMBINER, COMMA, Operands(2), Dictionary, Value("reduction_dims"), Token(":"), TypeOf(0), Token("to"), ResultType,
+            COMBINER, COMMA, Operands(2), Dictionary, Value("reduction_dims"),
+            Token(":"), TypeOf(0), Token("to"), ResultType,
         ],
         VectorFma => &[Operands(3), Colon, TypeOfAll, LIKE_FIRST],
         VectorLoad => &[Operands(1), Indices, Colon, TypeOf(0), COMMA, ResultType],
@@ -114,8 +129,12 @@ fn named_form(op: OpName) -> &'static [Piece] {
             Operands(1), Indices, COMMA, Operands(2),
             Colon, TypeOf(0), COMMA, TypeOf(-2), COMMA, TypeOf(-1), Token("into"), ResultType,
         ],
-        MaskedStore => &[Operands(1), Indices, COMMA, Operands(2), Colon, TypeOf(0), COMMA, TypeOf(-2), COMMA, TypeOf(-1)],
-        TransferRead => &[Operands(1), Indices, COMMA, Operands(1), OptionalOperand, Colon, TypeOf(0), COMMA, ResultType],
+        MaskedStore => &[
+            Operands(1), Indices, COMMA, Operands(2), Colon, TypeOf(0), COMMA, TypeOf(-2), COMMA, TypeOf(-1),
+        ],
+        TransferRead => &[
+            Operands(1), Indices, COMMA, Operands(1), OptionalOperand, Colon, TypeOf(0), COMMA, ResultType,
+        ],
         TransferWrite => &[Operands(2), Indices, OptionalOperand, Colon, TypeOf(0), COMMA, TypeOf(1)],
         Load => &[Operands(1), Indices, Colon, TypeOf(0), ELEMENT],
         Store => &[Operands(2), Indices, Colon, TypeOf(1)],
@@ -125,10 +144,13 @@ fn named_form(op: OpName) -> &'static [Piece] {
         Dim => &[Dictionary, Operands(2), Token(":"), TypeOf(0), INDEX],
         Copy => &[Operands(2), Colon, TypeOf(0), Token("to"), TypeOf(1)],
         Subview => &[
-            Operands(1), Extents("[]", "static_offsets"), Extents("[]", "static_sizes"), Extents("[]", "static_strides"),
+            Operands(1), Extents("[]", "static_offsets"), Extents("[]", "static_sizes"),
+            Extents("[]", "static_strides"),
             Colon, TypeOf(0), Token("to"), ResultType,
         ],
-        View => &[Operands(1), Token("["), Operands(1), Token("]"), Bracketed("[]"), Colon, TypeOf(0), Token("to"), ResultType],
+        View => &[
+            Operands(1), Token("["), Operands(1), Token("]"), Bracketed("[]"), Colon, TypeOf(0), Token("to"), ResultType,
+        ],
         For => &[Special(|p, raw| p.for_loop(raw)), Dictionary],
         If => &[Operands(1), Special(|p, raw| p.branches(raw)), Dictionary],
         Warp => &[Token("("), Operands(1), Token(")"), Special(|p, raw| p.warp(raw)), Dictionary],
@@ -168,7 +190,7 @@ impl<'a> Parser<'a> {
             Indices => self.indices(raw)?,
             Extents(brackets, name) => {
                 let extents = self.list(brackets, |parser| parser.extent(raw))?;
-                raw.attributes.add(name, Attribute::DenseArray(extents.into(), ScalarType::Int(64)));
+                raw.attributes.add(name, Attribute::DenseArray(extents.into(), I64));
             }
             Value(name) => raw.attributes.add(name, self.attribute()?),
             Dictionary => self.optional_dictionary(&mut raw.attributes)?,
@@ -247,7 +269,7 @@ impl<'a> Parser<'a> {
         let number = ahead.name("a predicate").map(|name| number_of(&name))?;
         let number = number.ok_or_else(|| self.input.expected("a predicate"))?;
         self.input = ahead;
-        raw.attributes.add("predicate", Attribute::Number(number, ScalarType::Int(64)));
+        raw.attributes.add("predicate", Attribute::Number(number, I64));
         Ok(())
     }
 

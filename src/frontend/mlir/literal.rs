@@ -2,7 +2,10 @@
 
 use itertools::Itertools;
 
-use super::{Parser, Result, attribute::Attribute};
+use super::{
+    Parser, Result,
+    attribute::{Attribute, I64},
+};
 use crate::{
     frontend::ReadError,
     ir::{Constant, FloatFormat, IllFormed, ScalarType, Span, Type, VectorType},
@@ -111,7 +114,7 @@ impl<'a> Parser<'a> {
         let span = self.input.span();
         let literal = self.literal()?;
         let ty = match (self.input.eat(":").then(|| self.any_type()).transpose()?, literal) {
-            (None, Literal::Integer { .. }) => ScalarType::Int(64),
+            (None, Literal::Integer { .. }) => I64,
             (None, Literal::Float(_)) => ScalarType::Float(FloatFormat::F64),
             (Some(Attribute::Type(Type::Scalar(ty))), _) => ty,
             (Some(Attribute::OtherType(_)), _) => return Ok(None),
@@ -147,7 +150,7 @@ impl<'a> Parser<'a> {
     }
 
     /// What follows `dense`. The type comes last, so it is read first.
-    pub fn dense_attribute(&mut self) -> Result<Attribute<'a>> {
+    pub fn dense_attribute(&mut self) -> Result<Option<Attribute<'a>>> {
         let start = self.input.checkpoint();
         self.input.skip_group("<")?;
         self.input.expect(":")?;
@@ -155,14 +158,14 @@ impl<'a> Parser<'a> {
         let (ty, is_tensor) = match self.any_type()? {
             Attribute::Type(Type::Vector(ty)) => (ty, false),
             Attribute::Tensor(ty, _) => (ty, true),
-            other @ Attribute::OtherType(_) => return Ok(other),
-            Attribute::Type(Type::MemRef(_)) => return Ok(Attribute::Other(self.input.since(start.offset()))),
+            other @ Attribute::OtherType(_) => return Ok(Some(other)),
+            Attribute::Type(Type::MemRef(_)) => return Ok(None),
             _ => return Err(ReadError::Syntax { span: type_span, cause: "`dense` needs a shaped type".to_owned() }),
         };
         let end = std::mem::replace(&mut self.input, start);
         let elements = self.dense_elements(&ty)?;
         self.input = end;
-        Ok(Attribute::Elements { elements, ty, is_tensor })
+        Ok(Some(Attribute::Elements { elements, ty, is_tensor }))
     }
 
     /// The `<...>` of a `dense` whose type is known.

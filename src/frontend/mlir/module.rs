@@ -85,6 +85,7 @@ impl<'a> Parser<'a> {
         match outcome {
             Err(ReadError::Unsupported(cause)) => {
                 self.unsupported.get_or_insert(cause);
+                self.deadline.check()?;
                 self.input = after_name;
                 // Nothing tells where a custom form ends, so the rest of the module goes with it.
                 if is_generic { self.skip_generic() } else { self.input.skip_to_close() }?;

@@ -62,15 +62,19 @@ impl<'a> Parser<'a> {
     /// `{ ops }`. `arguments` are those that the op's own syntax has declared; else a label adds them to the list.
     pub fn region(&mut self, arguments: &mut Vec<Argument<'a>>, terminator: OpName) -> Result<Option<Block>> {
         self.input.expect("{")?;
-        if arguments.is_empty() {
-            if self.input.eat("}") {
-                return Ok(None);
+        self.nested(Nest::Regions, |parser| {
+            if arguments.is_empty() {
+                if parser.input.eat("}") {
+                    return Ok(None);
+                }
+                *arguments = parser.block_label()?;
+            } else if parser.input.at("^") {
+                return Err(parser
+                    .input
+                    .error("a region whose arguments are named before it cannot start with a label"));
             }
-            *arguments = self.block_label()?;
-        } else if self.input.at("^") {
-            return Err(self.input.error("a region whose arguments are named before it cannot start with a label"));
-        }
-        self.nested(Nest::Regions, |parser| parser.scoped(|parser| parser.block(arguments, terminator))).map(Some)
+            parser.scoped(|parser| parser.block(arguments, terminator)).map(Some)
+        })
     }
 
     /// `^name(arguments):`, if it comes next.

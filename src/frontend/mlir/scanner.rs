@@ -91,8 +91,11 @@ impl<'a> Scanner<'a> {
             return self.error(format!("the file is cut off: expected {wanted}"));
         };
         let tail = rest[first.len_utf8()..].bytes().take_while(|&byte| continues_identifier(byte)).count();
-        let found = format!("{}{}", first.escape_debug(), excerpt(&rest[first.len_utf8()..][..tail]));
-        self.error(format!("expected {wanted}, found `{}`", found.replace("\\\"", "\"")))
+        if first.is_ascii_graphic() || first.is_alphanumeric() {
+            self.error(format!("expected {wanted}, found `{}`", excerpt(&rest[..first.len_utf8() + tail])))
+        } else {
+            self.error(format!("expected {wanted}, found the character U+{:04X}", u32::from(first)))
+        }
     }
 
     /// Whether the next token is this punctuation or keyword.

@@ -139,6 +139,7 @@ impl<'a> Parser<'a> {
                 self.placement(MemRefType { shape, element, layout: None, space: MemorySpace::Default })?
             }
             _ => {
+                self.deadline.check()?;
                 self.input = opening;
                 return self.input.skip_group("<").map(|()| None);
             }
@@ -175,27 +176,21 @@ impl<'a> Parser<'a> {
     }
 
     /// Adds the layout and the memory space that follow. Gives `None` if the IR lacks either.
-    fn placement(&mut self, mut memref: MemRefType) -> Result<Option<MemRefType>> {
-        let mut understood = true;
-        let mut next = self.input.eat(",").then(|| self.attribute()).transpose()?;
-        let layout = match &next {
-            Some(Attribute::Layout(layout)) => Some(Some(Some(layout.clone()))),
-            Some(Attribute::Map(map)) => Some(layout_of(map, memref.shape.len())),
-            Some(_) if self.input.at(",") => Some(None),
-            _ => None,
+    fn placement(&mut self, memref: MemRefType) -> Result<Option<MemRefType>> {
+        let mut next = || self.input.eat(",").then(|| self.attribute()).transpose();
+        let (layout, space) = match (next()?, next()?) {
+            (Some(Attribute::Layout(layout)), space) => (Some(Some(layout)), space),
+            (Some(Attribute::Map(map)), space) => (layout_of(&map, memref.shape.len()), space),
+            (space, None) => (Some(None), space),
+            _ => return Ok(None),
         };
-        if let Some(layout) = layout {
-            understood = layout.is_some();
-            memref.layout = layout.flatten();
-            next = self.input.eat(",").then(|| self.attribute()).transpose()?;
-        }
-        memref.space = match next.map(|space| (space.integer().map(u32::try_from), space)) {
-            None | Some((Some(Ok(0)), _)) => MemorySpace::Default,
-            Some((Some(Ok(number)), _)) => MemorySpace::Numbered(number),
-            Some((_, Attribute::Space(space))) => space,
-            Some(_) => return Ok(None),
+        let space = match space {
+            None | Some(Attribute::Number(0, ScalarType::Int(_))) => Some(MemorySpace::Default),
+            Some(Attribute::Number(number, ScalarType::Int(_))) => number.try_into().ok().map(MemorySpace::Numbered),
+            Some(Attribute::Space(space)) => Some(space),
+            Some(_) => None,
         };
-        Ok(understood.then_some(memref))
+        Ok(layout.zip(space).map(|(layout, space)| MemRefType { layout, space, ..memref }))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Rules for the ops that make, inspect or release views of buffers.
 
-use itertools::izip;
+use itertools::{Itertools, izip};
 
 use super::{
     Checked, Defect, Symbol, Symbols,
@@ -140,6 +140,16 @@ pub fn kept_axes(source: &MemRefType, slice: Slice<'_>, result: &MemRefType) -> 
     offered.enumerate().filter_map(|(axis, offer)| wanted.next_if_eq(&offer).map(|_| axis)).collect()
 }
 
+/// Whether leaving out entries of `list` at axes where `shape` is 1 can give `reduced`.
+fn drops_unit_axes(shape: &[Option<i64>], list: &[Option<i64>], reduced: &[Option<i64>]) -> bool {
+    // Bit `n` is set if the entries so far can give the first `n` of `reduced`.
+    let reachable = izip!(shape, list).fold(1u64, |reachable, (&extent, entry)| {
+        let matching: u64 = reduced.iter().positions(|wanted| wanted == entry).map(|n| 1 << n).sum();
+        (reachable & matching) << 1 | if extent == Some(1) { reachable } else { 0 }
+    });
+    reachable >> reduced.len() & 1 == 1
+}
+
 fn check_subview(site: Site<'_>, slice: Slice<'_>, kept: &[usize]) -> Checked {
     let [source] = site.operands_then_indices(slice.into_iter().map(Extent::dynamic_count).sum())?;
     let result = site.result()?;
@@ -159,12 +169,20 @@ fn check_subview(site: Site<'_>, slice: Slice<'_>, kept: &[usize]) -> Checked {
     if (0..rank).filter(is_kept).eq(kept.iter().copied())
         && (0..rank).all(|axis| is_kept(&axis) || sizes[axis] == Extent::Static(1))
         && kept.iter().map(|&axis| known(sizes[axis])).eq(to.shape.iter().copied())
-        && kept.iter().map(|&axis| whole.strides[axis]).eq(found.strides)
+        && kept.iter().map(|&axis| whole.strides[axis]).eq(found.strides.iter().copied())
         && whole.offset == found.offset
     {
         return Ok(());
     }
-    let shape = sizes.iter().map(|&size| known(size)).collect();
+    let shape: Vec<_> = sizes.iter().map(|&size| known(size)).collect();
+    // MLIR matches the sizes and the strides apart, so it accepts some results that misstate a stride.
+    let matches_apart =
+        drops_unit_axes(&shape, &shape, &to.shape) && drops_unit_axes(&shape, &whole.strides, &found.strides);
+    let is_reduced = to.shape.len() < rank && whole.offset == found.offset;
+    modelled!(
+        !(is_reduced && matches_apart && kept_axes(from, slice, to).len() < to.shape.len()),
+        "whose sizes and strides drop different axes"
+    );
     let expected = MemRefType { shape, layout: Some(whole), ..*from };
     Err(Defect::Broken(format!("needs its result to be {expected}, or that without unit axes, not {result}")))
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Checked, Defect};
 use crate::{
-    ir::{Constant, ScalarType, Type},
+    ir::{Constant, MemorySpace, ScalarType, Type},
     limits::{MAX_EXTENT, MAX_RANK},
 };
 
@@ -24,6 +24,7 @@ pub fn check_type(ty: &Type) -> Checked {
         Type::MemRef(memref) => {
             check_size(memref.shape.iter().map(|extent| extent.unwrap_or(1)), memref.element.bytes().into(), "bytes")?;
             require!(memref.shape.iter().flatten().all(|&extent| extent >= 0), "has a negative extent in {ty}");
+            require!(memref.space != MemorySpace::Numbered(0), "numbers the default memory space in {ty}");
             let strides = memref.layout.as_ref().map_or(memref.shape.len(), |layout| layout.strides.len());
             require!(strides == memref.shape.len(), "has the type {ty}, which needs one stride for each axis");
             Ok(())
