@@ -149,7 +149,8 @@ fn named_form(op: OpName) -> &'static [Piece] {
             Colon, TypeOf(0), Token("to"), ResultType,
         ],
         View => &[
-            Operands(1), Token("["), Operands(1), Token("]"), Bracketed("[]"), Colon, TypeOf(0), Token("to"), ResultType,
+            Operands(1), Token("["), Operands(1), Token("]"), Bracketed("[]"), Colon, TypeOf(0),
+            Token("to"), ResultType,
         ],
         For => &[Special(|p, raw| p.for_loop(raw)), Dictionary],
         If => &[Operands(1), Special(|p, raw| p.branches(raw)), Dictionary],
