@@ -39,6 +39,11 @@ impl Deadline {
         self.remaining().map_or(self, |left| Self::after(left / parts))
     }
 
+    /// This deadline, or the one `budget` from now if that is earlier.
+    pub fn at_most(self, budget: Duration) -> Self {
+        if self.remaining().is_some_and(|left| left <= budget) { self } else { Self::after(budget) }
+    }
+
     /// Fails once the deadline has passed.
     pub fn check(self) -> Result<(), TimedOut> {
         if self.remaining() == Some(Duration::ZERO) { Err(TimedOut) } else { Ok(()) }

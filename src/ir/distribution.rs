@@ -1,5 +1,6 @@
 //! How a tile is split among the lanes of a warp.
 
+use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::Shape;
@@ -45,6 +46,31 @@ impl Distribution {
             stride *= blocks;
         }
         (stride == 1 || stride == i64::from(lanes)).then_some(splits)
+    }
+
+    /// Every way in which `lanes` lanes can hold pieces of this shape, the warp op's own first. Where there are
+    /// fewer pieces than lanes, several lanes hold each.
+    pub fn candidates(whole: &[i64], piece: &[i64], lanes: u32) -> Vec<Self> {
+        if whole.len() != piece.len() || whole.iter().zip(piece).any(|(whole, piece)| whole % piece != 0) {
+            return Vec::new();
+        }
+        let split_axes = (0..whole.len()).rev().filter(|&axis| whole[axis] != piece[axis]);
+        let mut digits: Vec<_> = split_axes.map(|axis| (Some(axis), whole[axis] / piece[axis])).collect();
+        let pieces: i64 = digits.iter().map(|&(_, blocks)| blocks).product();
+        match (i64::from(lanes) % pieces, i64::from(lanes) / pieces) {
+            (0, 1) => {}
+            (0, copies) => digits.push((None, copies)),
+            _ => return Vec::new(),
+        }
+        let arrange = |order: Vec<&(Option<usize>, i64)>| {
+            let (mut splits, mut stride) = (Self::whole(whole.len()), 1);
+            for &(axis, blocks) in order {
+                axis.inspect(|&axis| splits.0[axis] = AxisSplit { blocks, stride });
+                stride *= blocks;
+            }
+            splits
+        };
+        digits.iter().permutations(digits.len()).take(24).map(arrange).collect()
     }
 
     /// Whether every lane holds the whole tile.

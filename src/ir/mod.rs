@@ -71,6 +71,11 @@ pub struct Module {
 }
 
 impl Module {
+    /// This module and all that are nested in it, parents first.
+    pub fn scopes(&self) -> Vec<&Self> {
+        std::iter::once(self).chain(self.modules.iter().flat_map(Self::scopes)).collect()
+    }
+
     /// The function called `name`.
     pub fn function(&self, name: &str) -> Option<&Function> {
         self.functions.iter().find(|function| function.name == name)

@@ -1,0 +1,185 @@
+//! What a replay found, as data.
+
+use std::fmt;
+
+use itertools::Itertools;
+
+use crate::{
+    interpreter::{Fault, FaultCause, Inputs, Scalar},
+    ir::Span,
+};
+
+/// The kind of a refutation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, serde::Serialize)]
+#[strum(serialize_all = "kebab-case")]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    /// A result, a buffer or the calls of a lane differ.
+    WrongValue,
+    /// Two lanes race.
+    Race,
+    /// A lane waits for ever.
+    Deadlock,
+    /// An access leaves its buffer.
+    OutOfBounds,
+    /// Unwritten memory is observed.
+    Uninitialized,
+    /// AFTER is not a valid program, or lacks part of BEFORE's interface.
+    IllFormed,
+    /// Any other undefined behaviour.
+    Undefined,
+}
+
+/// An input on which BEFORE is defined and AFTER goes wrong. It has been replayed on the interpreter.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Counterexample {
+    /// The input, in the form that [`crate::run`] takes.
+    pub inputs: Inputs,
+    /// The same in words: each scalar, extent and address.
+    pub settings: Vec<String>,
+    /// What goes wrong.
+    pub finding: Finding,
+}
+
+/// What AFTER does that BEFORE does not allow.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Finding {
+    /// It is undefined.
+    Fault(Fault),
+    /// An element differs.
+    Mismatch(Mismatch),
+    /// A lane runs another unknown op or external function, one too many or one too few.
+    OtherCall {
+        /// The lane.
+        lane: u32,
+        /// How many of its calls agree.
+        position: usize,
+        /// Its next call in BEFORE.
+        expected: Option<CallSite>,
+        /// Its next call in AFTER.
+        actual: Option<CallSite>,
+    },
+}
+
+/// An unknown op or external call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CallSite {
+    /// `"name"` or `@name`.
+    pub name: String,
+    /// Where it stands.
+    pub span: Span,
+}
+
+/// One element on which the sides differ.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mismatch {
+    /// What it is an element of.
+    pub observable: Observable,
+    /// Its index.
+    pub element: Vec<i64>,
+    /// The lane that holds it, or that wrote it.
+    pub lane: u32,
+    /// Its value in BEFORE.
+    pub expected: Scalar,
+    /// Its value in AFTER.
+    pub actual: Scalar,
+    /// The op of BEFORE that gives it; none if BEFORE leaves it unwritten.
+    pub before: Option<Span>,
+    /// The same for AFTER.
+    pub after: Option<Span>,
+}
+
+/// Something that can be seen from outside a function.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Observable {
+    /// The final contents of the named buffer.
+    Buffer(String),
+    /// The result with this number.
+    Result(usize),
+    /// An operand of an unknown op or external call.
+    Operand {
+        /// The op's name.
+        call: String,
+        /// How many calls the lane made before.
+        position: usize,
+        /// The operand's number.
+        operand: usize,
+    },
+}
+
+impl Finding {
+    /// Its kind.
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Fault(fault) => match fault.cause {
+                FaultCause::Race { .. } => Kind::Race,
+                FaultCause::Deadlock { .. } => Kind::Deadlock,
+                FaultCause::OutOfBounds { .. } => Kind::OutOfBounds,
+                FaultCause::Undefined(_) => Kind::Undefined,
+            },
+            Self::Mismatch(Mismatch { actual: Scalar::Uninitialized, .. }) => Kind::Uninitialized,
+            Self::Mismatch(_) | Self::OtherCall { .. } => Kind::WrongValue,
+        }
+    }
+
+    /// The lane on which it shows.
+    pub fn lane(&self) -> u32 {
+        match self {
+            Self::Fault(fault) => fault.site.lane,
+            Self::Mismatch(Mismatch { lane, .. }) | Self::OtherCall { lane, .. } => *lane,
+        }
+    }
+
+    /// The ops concerned, in BEFORE and in AFTER.
+    pub fn spans(&self) -> [Option<Span>; 2] {
+        match self {
+            Self::Fault(fault) => [None, Some(fault.site.span)],
+            Self::Mismatch(mismatch) => [mismatch.before, mismatch.after],
+            Self::OtherCall { expected, actual, .. } => {
+                [expected, actual].map(|call| call.as_ref().map(|call| call.span))
+            }
+        }
+    }
+}
+
+impl fmt::Display for Observable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Buffer(name) => f.write_str(name),
+            Self::Result(number) => write!(f, "result {number}"),
+            Self::Operand { call, position, operand } => write!(f, "operand {operand} of {call} (call {position})"),
+        }
+    }
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { observable, lane, expected, actual, .. } = self;
+        let index = self.element.iter().join(", ");
+        match observable {
+            Observable::Buffer(name) if self.after.is_none() => write!(f, "{name}[{index}], which no lane writes,")?,
+            Observable::Buffer(name) => write!(f, "{name}[{index}], written by lane {lane},")?,
+            _ if index.is_empty() => write!(f, "on lane {lane}, {observable}")?,
+            _ => write!(f, "on lane {lane}, element [{index}] of {observable}")?,
+        }
+        write!(f, " is {actual} but should be {expected}")
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Fault(fault) => fault.fmt(f),
+            Self::Mismatch(mismatch) => mismatch.fmt(f),
+            Self::OtherCall { lane, position, expected, actual } => {
+                let [expected, actual] =
+                    [expected, actual].map(|call| call.as_ref().map_or("nothing", |call| &call.name));
+                if expected == actual {
+                    write!(f, "call {position} of lane {lane} gives {actual} other attributes, types or buffers")
+                } else {
+                    write!(f, "call {position} of lane {lane} is {actual} but should be {expected}")
+                }
+            }
+        }
+    }
+}

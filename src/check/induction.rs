@@ -1,0 +1,348 @@
+//! Guesses what holds at the head of each loop, and drops guesses until the rest is inductive.
+//!
+//! Both sides are executed under the current guesses, each of which was checked on entry to its loop. Then every
+//! guess is checked at the end of the body, all of them being assumed. If one fails, it is struck off and the round
+//! is run again. A round that strikes nothing off is a proof by induction over the steps of both executions.
+//!
+//! BEFORE's own guesses are checked by comparing terms alone. Its facts rest on them, so they cannot help.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::refinement::{Claim, Refinement, Use};
+use crate::{
+    ir::{Distribution, Op, OpKind, ScalarOp, ScalarType, Type},
+    semantics::{Domain, view::StorageId},
+    symbolic::{CarryPlan, Execution, Guide, Loop, LoopEntry, LoopPlan, Scope, TileId, World},
+    term::{Term, VarSet},
+};
+
+/// How many loops of BEFORE are tried as the partner of one of AFTER.
+const WINDOW: usize = 4;
+
+/// Names a loop from round to round: its op, and how often that was executed before.
+type LoopKey = (*const Op, usize);
+
+/// The guesses about one carried value that have been struck off.
+#[derive(Clone, Default)]
+struct Struck {
+    uniform: bool,
+    clean: bool,
+    /// Only values of the same class may be copies of one another.
+    class: usize,
+    leaders: FxHashSet<(usize, Distribution)>,
+    /// A leader that looked right when another failed.
+    hint: Option<(usize, Distribution)>,
+}
+
+/// What earlier rounds have learnt.
+#[derive(Default)]
+pub struct Lessons {
+    carries: FxHashMap<LoopKey, Vec<Struck>>,
+    memories: FxHashSet<(LoopKey, StorageId)>,
+}
+
+/// What one round assumed of one loop.
+struct Guess {
+    key: LoopKey,
+    partner: Option<usize>,
+    carries: Vec<CarryPlan>,
+    shared: Vec<StorageId>,
+}
+
+/// The guesses of one side in one round.
+#[derive(Default)]
+pub struct Guesses {
+    by_loop: Vec<Guess>,
+    executions: FxHashMap<*const Op, usize>,
+}
+
+fn any_element(world: &World, scope: &Scope, ty: &Type, tile: TileId) -> (Term, Term) {
+    let element = world.element(tile, scope.lane, &world.axes(ty.shape()));
+    (element.value, element.poison)
+}
+
+fn is_uniform(world: &World, terms: &[Term]) -> bool {
+    terms.iter().all(|&term| !world.terms.mentions(term, VarSet::LANE))
+}
+
+/// Whether the body yields the value that it was given, so that the executor needs no guess.
+fn is_invariant(entry: &LoopEntry, position: usize) -> bool {
+    let body = &entry.op.regions[0];
+    body.yielded()[position] == body.arguments[1 + position]
+}
+
+impl Guesses {
+    /// Starts on a loop, guessing what can be said of it without looking at the other side.
+    fn begin<'l>(
+        &mut self,
+        world: &World,
+        entry: &LoopEntry,
+        lessons: &'l mut Lessons,
+        find_copies: bool,
+    ) -> (Guess, &'l [Struck]) {
+        let executions = self.executions.entry(entry.op).or_default();
+        let key = (std::ptr::from_ref(entry.op), std::mem::replace(executions, *executions + 1));
+        let struck = lessons.carries.entry(key).or_insert_with(|| vec![Struck::default(); entry.initial.len()]);
+        let in_step = is_uniform(world, &[entry.scope.guard, entry.count]);
+        let mut firsts = FxHashMap::default();
+        let plan = |(position, (&(ty, initial), struck)): (usize, (&(&Type, TileId), &Struck))| {
+            let (value, poison) = any_element(world, &entry.scope, ty, initial);
+            let may_copy = find_copies && !is_invariant(entry, position);
+            match may_copy.then(|| *firsts.entry((ty.clone(), struck.class, value, poison)).or_insert(position)) {
+                Some(first) if first < position => CarryPlan::Copy(first),
+                _ => CarryPlan::Unknown {
+                    uniform: !struck.uniform && in_step && is_uniform(world, &[value, poison]),
+                    clean: !struck.clean && poison == Term::FALSE,
+                },
+            }
+        };
+        let carries = entry.initial.iter().zip(&*struck).enumerate().map(plan).collect();
+        (Guess { key, partner: None, carries, shared: Vec::new() }, struck)
+    }
+
+    fn commit<'p, 'a>(&mut self, guess: Guess, others: &'p [Loop<'a>]) -> LoopPlan<'p, 'a> {
+        let partner = guess.partner.map(|number| &others[number]);
+        let plan = LoopPlan { partner, carries: guess.carries.clone(), shared: guess.shared.clone() };
+        self.by_loop.push(guess);
+        plan
+    }
+
+    /// The loop of BEFORE that runs in step with this one.
+    pub fn partner(&self, number: usize) -> Option<usize> {
+        self.by_loop[number].partner
+    }
+
+    /// Strikes off the guesses that do not involve the other side and do not survive an iteration. Returns whether
+    /// all did.
+    pub fn confirm_own(&self, world: &World, execution: &Execution, lessons: &mut Lessons) -> bool {
+        let mut all_hold = true;
+        for (guess, executed) in self.by_loop.iter().zip(&execution.loops) {
+            let struck = lessons.carries.get_mut(&guess.key).expect("it was entered when the loop was");
+            let next = |position: usize| {
+                any_element(world, &executed.body, executed.entry.initial[position].0, executed.carries[position].next)
+            };
+            let mut classes = FxHashMap::default();
+            for (position, plan) in
+                guess.carries.iter().enumerate().filter(|&(at, _)| !is_invariant(&executed.entry, at))
+            {
+                let first = match *plan {
+                    CarryPlan::Follow(..) => continue,
+                    CarryPlan::Copy(first) => first,
+                    CarryPlan::Unknown { uniform, clean } => {
+                        let (value, poison) = next(position);
+                        let (varies, spoils) =
+                            (uniform && !is_uniform(world, &[value, poison]), clean && poison != Term::FALSE);
+                        struck[position].uniform |= varies;
+                        struck[position].clean |= spoils;
+                        all_hold &= !varies && !spoils;
+                        position
+                    }
+                };
+                struck[position].class = *classes.entry((first, next(position))).or_insert(position);
+                all_hold &= struck[position].class == first;
+            }
+        }
+        all_hold
+    }
+
+    /// The same for the guesses that relate AFTER to BEFORE.
+    pub fn confirm_relations(
+        &self,
+        check: &Refinement,
+        before: &Execution,
+        after: &Execution,
+        lessons: &mut Lessons,
+    ) -> bool {
+        let world = check.prover.world;
+        let mut all_hold = true;
+        for (guess, follower) in self.by_loop.iter().zip(&after.loops) {
+            let Some(leader) = guess.partner.map(|number| &before.loops[number]) else { continue };
+            for (position, plan) in guess.carries.iter().enumerate() {
+                let CarryPlan::Follow(followed, split) = plan else { continue };
+                let (ty, next) = (follower.entry.initial[position].0, follower.carries[position].next);
+                let claim = |followed: usize, split: &Distribution, lane| {
+                    follows(world, &follower.body, leader.carries[followed].next, split, ty, next, lane)
+                };
+                if check.on_lanes(follower.body.lane, Use::Assumed, |lane| claim(*followed, split, lane)).is_err() {
+                    let struck = &mut lessons.carries.get_mut(&guess.key).expect("it was entered")[position];
+                    struck.leaders.insert((*followed, split.clone()));
+                    let hint = leaders(world, &leader.entry, ty, position, struck).find(|(other, split)| {
+                        let (_, before, after) = claim(*other, split, follower.body.lane);
+                        before.value == after.value
+                    });
+                    (struck.hint, all_hold) = (hint, false);
+                }
+            }
+            // With equal counts, the iterations that the follower does not run change nothing on either side.
+            let scope = if leader.entry.count == follower.entry.count { &follower.body } else { &follower.entry.scope };
+            for &storage in &guess.shared {
+                let [old, new] = [leader, follower].map(|side| side.memory(storage).expect("both loops write it").end);
+                if check.memory(old, new, &scope.uniform, Use::Assumed).is_err() {
+                    lessons.memories.insert((guess.key, storage));
+                    all_hold = false;
+                }
+            }
+        }
+        all_hold
+    }
+}
+
+/// The claim that `piece`, of type `ty`, is `lane`'s part of `whole`.
+fn follows(
+    world: &World,
+    scope: &Scope,
+    whole: TileId,
+    split: &Distribution,
+    ty: &Type,
+    piece: TileId,
+    lane: Term,
+) -> Claim {
+    let index = world.axes(ty.shape());
+    (
+        world.at_lane(scope.path, lane),
+        world.piece(whole, split, ty.shape(), lane, &index),
+        world.element(piece, lane, &index),
+    )
+}
+
+/// The carried values of `leader` that one of type `ty` at `position` may still be a piece of, likeliest first.
+fn leaders(
+    world: &World,
+    leader: &LoopEntry,
+    ty: &Type,
+    position: usize,
+    struck: &Struck,
+) -> impl Iterator<Item = (usize, Distribution)> {
+    let count = leader.initial.len();
+    let alike =
+        (0..count).map(move |k| (position + k) % count).filter(|&k| leader.initial[k].0.element() == ty.element());
+    let splits = |k: usize| Distribution::candidates(leader.initial[k].0.shape(), ty.shape(), world.launch.lanes);
+    let all = alike.flat_map(move |k| splits(k).into_iter().map(move |split| (k, split)));
+    all.filter(|candidate| !struck.leaders.contains(candidate))
+}
+
+/// Guides the execution of BEFORE.
+pub struct Leader<'l> {
+    pub lessons: &'l mut Lessons,
+    pub guesses: Guesses,
+}
+
+impl<'a> Guide<'a> for Leader<'_> {
+    fn plan(&mut self, world: &World<'a>, entry: &LoopEntry<'a>) -> LoopPlan<'_, 'a> {
+        let (guess, _) = self.guesses.begin(world, entry, self.lessons, true);
+        self.guesses.commit(guess, &[])
+    }
+}
+
+/// Guides the execution of AFTER, pairing its loops with those of BEFORE.
+pub struct Follower<'l, 'w, 'a> {
+    check: &'l Refinement<'w, 'a>,
+    before: &'l Execution<'a>,
+    lessons: &'l mut Lessons,
+    /// BEFORE's loops that have no follower yet, by the loop around them.
+    unpaired: FxHashMap<Option<usize>, std::collections::BTreeSet<usize>>,
+    last_paired: usize,
+    pub guesses: Guesses,
+}
+
+fn parent(entry: &LoopEntry) -> Option<usize> {
+    entry.scope.loops.last().map(|&(number, _)| number)
+}
+
+impl<'l, 'w, 'a> Follower<'l, 'w, 'a> {
+    pub fn new(check: &'l Refinement<'w, 'a>, before: &'l Execution<'a>, lessons: &'l mut Lessons) -> Self {
+        let mut unpaired: FxHashMap<_, std::collections::BTreeSet<_>> = FxHashMap::default();
+        for Loop { entry, .. } in &before.loops {
+            unpaired.entry(parent(entry)).or_default().insert(entry.number);
+        }
+        Self { check, before, lessons, unpaired, last_paired: 0, guesses: Guesses::default() }
+    }
+
+    /// A loop of BEFORE that is reached whenever this one is, and then runs as often.
+    fn pair(&mut self, entry: &LoopEntry<'a>) -> Option<usize> {
+        let d = &self.check.prover.world.terms;
+        let around = match parent(entry) {
+            Some(number) => Some(self.guesses.partner(number)?),
+            None => None,
+        };
+        let unpaired = self.unpaired.get_mut(&around)?;
+        let mut candidates: Vec<usize> =
+            unpaired.iter().take(WINDOW).chain(unpaired.range(self.last_paired..).take(WINDOW)).copied().collect();
+        candidates.sort_unstable();
+        candidates.dedup();
+        if candidates.len() > 1 {
+            let own = fingerprint(entry);
+            candidates.sort_by_cached_key(|&number| distance(&own, &fingerprint(&self.before.loops[number].entry)));
+        }
+        let found = candidates.into_iter().find(|&number| {
+            let other = &self.before.loops[number].entry;
+            let runs = |count| d.less(d.int(0), count);
+            let counts_differ = d.and(d.differ(entry.count, other.count), d.or(runs(entry.count), runs(other.count)));
+            self.check.prover.exclude(d.and(entry.scope.path, d.or(d.not(other.scope.guard), counts_differ))).is_ok()
+        })?;
+        unpaired.remove(&found);
+        self.last_paired = found;
+        Some(found)
+    }
+}
+
+impl<'a> Guide<'a> for Follower<'_, '_, 'a> {
+    fn plan(&mut self, world: &World<'a>, entry: &LoopEntry<'a>) -> LoopPlan<'_, 'a> {
+        let partner = self.pair(entry);
+        let (check, scope) = (self.check, &entry.scope);
+        let (mut guess, struck) = self.guesses.begin(world, entry, self.lessons, false);
+        guess.partner = partner;
+        let Some(leader) = partner.map(|number| &self.before.loops[number]) else {
+            return self.guesses.commit(guess, &[]);
+        };
+        for (position, &(ty, initial)) in entry.initial.iter().enumerate().filter(|&(at, _)| !is_invariant(entry, at)) {
+            let claim = |(other, split): &(usize, Distribution), lane| {
+                follows(world, scope, leader.entry.initial[*other].1, split, ty, initial, lane)
+            };
+            let candidates = || leaders(world, &leader.entry, ty, position, &struck[position]);
+            let hinted = candidates().filter(|candidate| struck[position].hint.as_ref() == Some(candidate)).take(1);
+            let hinted = struck[position].hint.is_some().then_some(hinted).into_iter().flatten();
+            let found = hinted
+                .chain(candidates())
+                .find(|candidate| check.holds_quickly(claim(candidate, scope.lane), Use::Assumed));
+            let proved =
+                |candidate: &_| check.on_lanes(scope.lane, Use::Assumed, |lane| claim(candidate, lane)).is_ok();
+            if let Some((other, split)) = found.or_else(|| candidates().take(2 * WINDOW).find(proved)) {
+                guess.carries[position] = CarryPlan::Follow(other, split);
+            }
+        }
+        for own in entry.memories.iter().filter(|own| !self.lessons.memories.contains(&(guess.key, own.storage))) {
+            let theirs = leader.memory(own.storage);
+            if theirs.is_some_and(|theirs| check.memory(theirs.entry, *own, &scope.uniform, Use::Assumed).is_ok()) {
+                guess.shared.push(own.storage);
+            }
+        }
+        self.guesses.commit(guess, &self.before.loops)
+    }
+}
+
+/// A rough description of what a loop does, which distribution leaves alone, for choosing among its siblings.
+fn fingerprint(entry: &LoopEntry) -> BTreeMap<String, usize> {
+    let mut counts = BTreeMap::new();
+    let mut count = |feature: String| *counts.entry(feature).or_default() += 1;
+    entry.op.regions[0].walk(&mut |op| match &op.kind {
+        OpKind::Scalar(op @ (ScalarOp::Int(..) | ScalarOp::Float(..))) => count(format!("{op:?}")),
+        OpKind::Opaque { name, .. } | OpKind::Call(name) => count(name.to_string()),
+        OpKind::For { .. } => count("for".to_owned()),
+        _ => {}
+    });
+    entry.memories.iter().for_each(|memory| count(format!("{:?}", memory.storage)));
+    let elements = entry.initial.iter().map(|(ty, _)| ty.element());
+    elements.for_each(|element: ScalarType| count(element.to_string()));
+    counts
+}
+
+/// How many of the features of `before` are missing from `after`, and the other way round.
+fn distance(after: &BTreeMap<String, usize>, before: &BTreeMap<String, usize>) -> usize {
+    let missing = |from: &BTreeMap<String, usize>, of: &BTreeMap<String, usize>| {
+        of.keys().filter(|key| !from.contains_key(*key)).count()
+    };
+    2 * missing(after, before) + missing(before, after)
+}

@@ -1,0 +1,158 @@
+//! States when two lanes race: they touch one cell, one of them writes, and no barrier lies between.
+//!
+//! Each pair of accesses gives a condition on two lanes, two elements and two iterations. Most pairs give none,
+//! because a barrier always separates them, their boxes are apart, or one lane owns each cell in both.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{
+    ir::Span,
+    semantics::{Domain, Element},
+    symbolic::{AccessRecord, Bounds, BoundsIndex, Execution, World},
+    term::{Slot, Term, Terms, VarSet},
+};
+
+/// A condition that holds if the two accesses race.
+pub struct Race {
+    pub violation: Term,
+    pub spans: [Span; 2],
+}
+
+struct Candidate<'e> {
+    access: &'e AccessRecord,
+    owner: Option<Term>,
+    bounds: Bounds,
+}
+
+/// Calls `visit` with each way in which two accesses of `execution` may race, until it fails.
+pub fn for_each_race<E>(
+    world: &World,
+    execution: &Execution,
+    mut visit: impl FnMut(Race) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut by_storage: BTreeMap<_, Vec<&AccessRecord>> = BTreeMap::new();
+    for access in execution.accesses.iter().filter(|_| world.launch.lanes > 1) {
+        by_storage.entry(access.storage).or_default().push(access);
+    }
+    for accesses in by_storage.values().filter(|accesses| accesses.iter().any(|access| access.stored.is_some())) {
+        let candidates = candidates(world, accesses);
+        if candidates.iter().all(|candidate| candidate.owner.is_some() && candidate.owner == candidates[0].owner) {
+            continue;
+        }
+        let mut visit_pair = |first: &Candidate, second: &Candidate, carrier: Option<usize>| {
+            let violation = race(world, first, second, carrier);
+            if violation == Term::FALSE {
+                Ok(())
+            } else {
+                visit(Race { violation, spans: [first.access.span, second.access.span] })
+            }
+        };
+        // Within one iteration of every loop that the two have in common.
+        let mut earlier = Earlier::default();
+        for second in &candidates {
+            earlier.push(second);
+            for first in earlier.conflicting(second, second.access.previous_barrier, world) {
+                if first.access.next_barrier > second.access.time {
+                    visit_pair(first, second, None)?;
+                }
+            }
+        }
+        // From the end of one iteration to the start of a later one.
+        let enclosing = candidates.iter().flat_map(|candidate| {
+            let loops = candidate.access.scope.loops.iter().enumerate().skip(candidate.access.storage_depth);
+            loops.map(move |(depth, &(number, _))| ((number, depth), candidate))
+        });
+        for ((number, depth), inside) in enclosing.into_group_map().into_iter().sorted_by_key(|(key, _)| *key) {
+            let carrier = &execution.loops[number];
+            let mut tail = Earlier::default();
+            inside
+                .iter()
+                .filter(|first| first.access.next_barrier > carrier.end_time)
+                .for_each(|first| tail.push(first));
+            for second in inside.iter().filter(|second| second.access.previous_barrier <= carrier.entry.time) {
+                tail.conflicting(second, 0, world).try_for_each(|first| visit_pair(first, second, Some(depth)))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The accesses to one storage, without those that race exactly as an earlier one does.
+fn candidates<'e>(world: &World, accesses: &[&'e AccessRecord]) -> Vec<Candidate<'e>> {
+    let d = &world.terms;
+    let (mut owners, mut seen) = (FxHashMap::default(), FxHashSet::default());
+    let candidate = |&access: &&'e AccessRecord| {
+        let footprint = &access.footprint;
+        // Two accesses need not be in one iteration, so an owner that depends on it tells nothing.
+        let find_owner = || footprint.owner(world).filter(|&owner| !d.mentions(owner, VarSet::ITERATIONS));
+        let owner = *owners.entry(footprint).or_insert_with(find_owner);
+        let barriers = (access.previous_barrier, access.next_barrier);
+        let key = (footprint, access.stored.is_some(), access.scope.path, &access.scope.loops, barriers);
+        let is_repeat = owner.is_some() && !seen.insert(key);
+        (!is_repeat).then(|| Candidate {
+            access,
+            owner,
+            bounds: Bounds::around(d, &footprint.coordinates, VarSet::ALL),
+        })
+    };
+    accesses.iter().filter_map(candidate).collect()
+}
+
+/// Accesses in program order, with the reads apart from the writes.
+#[derive(Default)]
+struct Earlier<'c, 'e> {
+    by_writing: [(Vec<&'c Candidate<'e>>, BoundsIndex); 2],
+}
+
+impl<'c, 'e> Earlier<'c, 'e> {
+    fn push(&mut self, candidate: &'c Candidate<'e>) {
+        let (list, index) = &mut self.by_writing[usize::from(candidate.access.stored.is_some())];
+        list.push(candidate);
+        index.push(candidate.bounds.clone());
+    }
+
+    /// Those since the time `since` that another lane may make to a cell that `second` touches.
+    fn conflicting(&self, second: &Candidate, since: usize, world: &World) -> impl Iterator<Item = &'c Candidate<'e>> {
+        let kinds = &self.by_writing[usize::from(second.access.stored.is_none())..];
+        let near = kinds.iter().flat_map(move |(list, index)| {
+            let start = list.partition_point(|first| first.access.time < since);
+            let before = move |&end: &usize| index.last_meeting(start..end, &second.bounds);
+            std::iter::successors(before(&list.len()), before).map(|position| list[position])
+        });
+        near.take_while(|_| world.terms.status().is_ok())
+            .filter(|first| first.owner.is_none() || first.owner != second.owner)
+    }
+}
+
+/// The condition for `first` and `second` to race. They are in the same iteration of each loop they have in common,
+/// or only of those outside the loop at depth `carrier`, in which `second` is later.
+fn race(world: &World, first: &Candidate, second: &Candidate, carrier: Option<usize>) -> Term {
+    let d = &world.terms;
+    let (first, second) = (first.access, second.access);
+    let common = first.scope.loops.iter().zip(&second.scope.loops).take_while(|(a, b)| a.0 == b.0).count();
+    let copy = |var: Term, slot| (var, d.var(slot, d.range(var).greatest + 1));
+    let own_loops = second.scope.loops.iter().enumerate().skip(carrier.unwrap_or(common));
+    let mut pairs: Vec<_> =
+        own_loops.map(|(depth, &(_, iteration))| copy(iteration, Slot::OtherIteration(depth))).collect();
+    let later = carrier.map_or(Term::TRUE, |_| d.less(pairs[0].0, pairs[0].1));
+    pairs.extend(second.footprint.point.index.iter().enumerate().map(|(axis, &var)| copy(var, Slot::OtherAxis(axis))));
+    pairs.push(copy(world.lane, Slot::OtherLane));
+    let other = |term| d.substitute(term, &pairs);
+
+    let coordinates = first.footprint.coordinates.iter().zip(&second.footprint.coordinates);
+    let same_cell = d.all(coordinates.map(|(&a, &b)| d.equal(a, other(b))));
+    let happens = |access: &AccessRecord| d.and(access.scope.guard, access.footprint.guard);
+    let two_lanes = d.differ(first.scope.lane, other(second.scope.lane));
+    let collision = d.all([same_cell, two_lanes, later, happens(first), other(happens(second))]);
+    match first.stored.zip(second.stored).filter(|_| collision != Term::FALSE) {
+        // Two writes of the same value are harmless.
+        Some((a, b)) => {
+            let (a, b) = (a.at(world, &first.footprint.point), b.at(world, &second.footprint.point));
+            d.and(collision, d.disagree(a, Element::<Terms> { value: other(b.value), poison: other(b.poison) }))
+        }
+        None => collision,
+    }
+}

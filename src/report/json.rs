@@ -1,0 +1,101 @@
+//! Reports for scripts. `docs/reference.md` lists the fields.
+
+use serde_json::{Value as Json, json};
+
+use crate::{
+    Optimized, Side,
+    check::{Finding, Judgement, Report, Verdict},
+    interpreter::{FaultCause, Outcome},
+};
+
+/// The version of every object here. Adding a field does not change it.
+const VERSION: u32 = 1;
+
+fn merged(mut object: Json, more: Json) -> Json {
+    if let (Json::Object(object), Json::Object(more)) = (&mut object, more) {
+        object.extend(more);
+    }
+    object
+}
+
+/// The report of a check. `pass` labels it.
+pub fn check(report: &Report, pass: Option<&str>) -> Json {
+    let functions: Vec<_> = report.judgements().iter().map(judgement).collect();
+    let whole =
+        json!({ "version": VERSION, "pass": pass, "assumptions": report.assumptions(), "functions": functions });
+    merged(judgement(report.gravest()), whole)
+}
+
+fn judgement(Judgement { function, verdict, assumptions }: &Judgement) -> Json {
+    let details = match verdict {
+        Verdict::Proved { restrictions } => json!({ "restrictions": restrictions }),
+        Verdict::Conditional { needs, .. } => json!({ "needs": needs.to_string().split(',').collect::<Vec<_>>() }),
+        Verdict::Bounded(iterations) => json!({ "bound": iterations }),
+        Verdict::Unsupported(side, unsupported) => {
+            merged(json!({ "construct": unsupported.construct, "side": side }), json!(unsupported.span))
+        }
+        Verdict::IllFormed(ill_formed) => merged(json!({ "side": Side::After }), json!(ill_formed.span)),
+        Verdict::Unknown(_) | Verdict::Refuted(_) => Json::Null,
+    };
+    let counterexample =
+        verdict.counterexample().map(|found| merged(finding(&found.finding), json!({ "inputs": found.inputs })));
+    let common = json!({
+        "verdict": verdict.name(),
+        "kind": verdict.kind(),
+        "function": function,
+        "message": verdict.explanation(),
+        "assumptions": assumptions,
+        "counterexample": counterexample,
+    });
+    merged(common, details)
+}
+
+fn finding(finding: &Finding) -> Json {
+    let details = match finding {
+        Finding::Fault(fault) => match &fault.cause {
+            FaultCause::Race { place, other, .. } => merged(json!(place), json!({ "other": other })),
+            FaultCause::Deadlock { absent, .. } => json!({ "absent_lane": absent }),
+            FaultCause::OutOfBounds { place, shape } => merged(json!(place), json!({ "shape": shape })),
+            FaultCause::Undefined(_) => Json::Null,
+        },
+        Finding::Mismatch(mismatch) => json!({
+            "observable": mismatch.observable.to_string(),
+            "element": mismatch.element,
+            "expected": mismatch.expected,
+            "actual": mismatch.actual,
+        }),
+        Finding::OtherCall { position, expected, actual, .. } => {
+            let [expected, actual] = [expected, actual].map(|call| call.as_ref().map(|call| &call.name));
+            json!({ "observable": format!("call {position}"), "expected": expected, "actual": actual })
+        }
+    };
+    let [before, after] = finding.spans();
+    let common = json!({ "kind": finding.kind(), "message": finding.to_string(), "lane": finding.lane(), "before": before, "after": after });
+    merged(common, details)
+}
+
+/// The report of a pipeline.
+pub fn pipeline(optimized: &Optimized) -> Json {
+    let steps = optimized.steps.iter().map(|step| {
+        merged(check(&step.report, Some(&step.pass.to_string())), json!({ "seconds": step.time.as_secs_f64() }))
+    });
+    let first_refuted = optimized.steps.iter().find(|step| step.report.verdict().kind().is_some());
+    json!({
+        "version": VERSION,
+        "verdict": optimized.steps.last().map(|step| step.report.verdict().name()),
+        "steps": steps.collect::<Vec<_>>(),
+        "first_refuted": first_refuted.map(|step| step.pass.to_string()),
+    })
+}
+
+/// What a run did.
+pub fn run(outcome: &Outcome) -> Json {
+    json!({
+        "version": VERSION,
+        "function": outcome.function,
+        "inputs": outcome.inputs,
+        "lanes": outcome.lanes,
+        "buffers": outcome.buffers,
+        "fault": outcome.fault.clone().map(|fault| finding(&Finding::Fault(fault))),
+    })
+}

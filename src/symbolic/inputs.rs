@@ -1,0 +1,138 @@
+//! The symbols that stand for what comes from outside a program. Both sides use the same ones.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::World;
+use crate::{
+    ir::ScalarType,
+    limits::MAX_EXTENT,
+    semantics::{
+        Domain, Index,
+        view::{Axis, Cells, StorageId, View},
+    },
+    term::{Range, Symbol, Term, Terms},
+};
+
+/// What an input symbol stands for, and what it is applied to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Input {
+    /// A parameter: the lane if it differs between lanes, then the index.
+    Argument(usize),
+    /// The extent of a dynamic axis of a buffer.
+    Size(StorageId, usize),
+    /// The position of a buffer in the heap, in its own elements.
+    Address(StorageId),
+    /// The initial contents of storage: the coordinates.
+    Contents(StorageId),
+    /// What storage holds before it is written: the iterations around its allocation, then the coordinates.
+    /// BEFORE may hold anything there, so it may as well hold what AFTER does.
+    Unwritten(StorageId),
+    /// An output of the event with this number in program order: the iterations, the lane, then the index.
+    Output { event: usize, slot: usize },
+}
+
+#[derive(Default)]
+pub struct Registry {
+    symbols: FxHashMap<Input, Symbol>,
+    meanings: FxHashMap<Symbol, (Input, ScalarType)>,
+    has_bounded: bool,
+    /// The storage of the n-th allocation with some element type and rank, on either side.
+    locals: FxHashMap<(ScalarType, usize, usize), StorageId>,
+}
+
+/// The values of a type, or only those near zero.
+pub(super) fn range_of(ty: ScalarType, bounded: bool) -> Range {
+    if bounded { Range::new(-i128::from(MAX_EXTENT), MAX_EXTENT.into()) } else { Range::signed(ty.bits()) }
+}
+
+impl World<'_> {
+    /// The symbol for `input`. The first request settles its type and range.
+    pub(super) fn input(&self, input: Input, ty: ScalarType, range: Range) -> Symbol {
+        let Registry { symbols, meanings, has_bounded, .. } = &mut *self.inputs.borrow_mut();
+        *has_bounded |= range == range_of(ty, true);
+        *symbols.entry(input).or_insert_with(|| {
+            let symbol = self.terms.symbol(range);
+            meanings.insert(symbol, (input, ty));
+            symbol
+        })
+    }
+
+    /// What `symbol` stands for and its type, if it is an input.
+    pub fn meaning(&self, symbol: Symbol) -> Option<(Input, ScalarType)> {
+        self.inputs.borrow().meanings.get(&symbol).copied()
+    }
+
+    pub(super) fn local_storage(&self, element: ScalarType, rank: usize, ordinal: usize) -> StorageId {
+        let locals = &mut self.inputs.borrow_mut().locals;
+        let next = StorageId(self.launch.buffers.count() + locals.len());
+        *locals.entry((element, rank, ordinal)).or_insert(next)
+    }
+
+    /// Whether some input is only assumed to be near zero.
+    pub fn has_bounded_input(&self) -> bool {
+        self.inputs.borrow().has_bounded
+    }
+
+    /// Whether `symbol` stands for the unwritten contents of a buffer that the program allocates.
+    pub fn is_fresh_memory(&self, symbol: Symbol) -> bool {
+        matches!(self.meaning(symbol), Some((Input::Unwritten(id), _)) if self.launch.buffers.get(id).is_none())
+    }
+
+    /// The buffers that share the storage of the first of them.
+    pub fn heap(&self) -> &[StorageId] {
+        if self.mode.overlap { self.launch.buffers.overlapping() } else { &[] }
+    }
+
+    /// The view of a whole argument or global.
+    pub(super) fn buffer_view(&self, id: StorageId) -> Rc<View<Term>> {
+        let (d, buffers) = (&self.terms, &self.launch.buffers);
+        let ty = &buffers[id].ty;
+        let extent =
+            |input| d.apply(self.input(input, ScalarType::Index, Range::new(0, i128::from(MAX_EXTENT) - 1)), &[]);
+        let size =
+            |(axis, fixed): (usize, &Option<i64>)| fixed.map_or_else(|| extent(Input::Size(id, axis)), |n| d.number(n));
+        let sizes: Index<Terms> = ty.shape.iter().enumerate().map(size).collect();
+        let Some(bytes) = self.heap_cell_bytes().filter(|_| self.heap().contains(&id)) else {
+            return Rc::new(self.grid_view(id, ty.element, &[], &sizes));
+        };
+        let cells = Cells { element: ty.element, bytes };
+        let origin = d.mul(extent(Input::Address(id)), d.int(cells.per_element().into()));
+        Rc::new(View::dense(d, self.heap()[0], cells, smallvec::smallvec![origin], &sizes))
+    }
+
+    pub(super) fn heap_cell_bytes(&self) -> Option<u32> {
+        self.heap().iter().map(|&id| self.launch.buffers[id].ty.element.bytes()).min()
+    }
+
+    /// A view that has a coordinate for each axis, after the fixed ones in `prefix`. That keeps addresses linear
+    /// even where extents are dynamic.
+    pub(super) fn grid_view(
+        &self,
+        storage: StorageId,
+        element: ScalarType,
+        prefix: &[Term],
+        sizes: &[Term],
+    ) -> View<Term> {
+        let d = &self.terms;
+        let axis = |(k, &size)| Axis { size, coordinate: prefix.len() + k, stride: d.int(1) };
+        View {
+            storage,
+            cells: Cells::whole(element),
+            origin: prefix.iter().copied().chain(sizes.iter().map(|_| d.int(0))).collect(),
+            axes: sizes.iter().enumerate().map(axis).collect(),
+        }
+    }
+
+    /// `view` as `lane` has it.
+    pub(super) fn view_at_lane(&self, view: &Rc<View<Term>>, lane: Term) -> Rc<View<Term>> {
+        if lane == self.lane {
+            return view.clone();
+        }
+        let mut view = View::clone(view);
+        let sizes_and_strides = view.axes.iter_mut().flat_map(|axis| [&mut axis.size, &mut axis.stride]);
+        view.origin.iter_mut().chain(sizes_and_strides).for_each(|term| *term = self.at_lane(*term, lane));
+        Rc::new(view)
+    }
+}

@@ -1,0 +1,253 @@
+//! Symbolic memory: for each storage, the list of writes so far. A read searches it backwards.
+
+use std::rc::Rc;
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{
+    Bounds, BoundsIndex, Footprint, Input, Point, Scope, TileId, World, footprint::any_coordinate, inputs::range_of,
+    tile::Unknown,
+};
+use crate::{
+    ir::{Constant, ScalarType},
+    semantics::{
+        Domain, Element,
+        buffers::Contents,
+        launch::Side,
+        tile::constant_element,
+        view::{Cells, StorageId},
+    },
+    term::{Slot, Term, Terms, VarSet},
+};
+
+/// One storage of one side, after the first `length` entries of its list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Moment {
+    pub side: Side,
+    pub storage: StorageId,
+    length: usize,
+}
+
+/// What a write puts in each cell of its footprint.
+#[derive(Clone, Copy, Debug)]
+pub struct Stored {
+    pub tile: TileId,
+    pub cells: Cells,
+    pub cell: u32,
+}
+
+impl Stored {
+    pub fn at(self, world: &World, point: &Point) -> Element<Terms> {
+        self.cells.split(&world.terms, world.element(self.tile, point.lane, &point.index), self.cell)
+    }
+}
+
+enum Entry {
+    /// It happens if all of `conditions` hold.
+    Write { footprint: Rc<Footprint>, conditions: Rc<[Term]>, stored: Stored },
+    /// If all of `conditions` hold, the storage holds `contents`; if not, what it held after `older` entries.
+    Replace { contents: Unknown, conditions: Rc<[Term]>, older: usize },
+}
+
+enum Initial {
+    Unknown(Unknown),
+    Table(Constant, Vec<i64>),
+}
+
+struct Log {
+    initial: Initial,
+    cell: ScalarType,
+    rank: usize,
+    entries: Vec<Entry>,
+    index: BoundsIndex,
+    /// The positions of the `Replace` entries, which the index leaves to be found here.
+    replacements: Vec<usize>,
+}
+
+#[derive(Default)]
+pub struct Logs(FxHashMap<(Side, StorageId), Log>);
+
+/// What a list of writes is written over.
+#[derive(PartialEq, Eq)]
+enum Backdrop {
+    Initial,
+    Replaced(Unknown),
+    /// It depends on conditions.
+    Mixed,
+}
+
+/// Addresses are compared within one iteration, so the iteration is part of their base.
+fn bounds_of(d: &Terms, coordinates: &[Term]) -> Bounds {
+    Bounds::around(d, coordinates, VarSet::ALL.without(VarSet::ITERATIONS))
+}
+
+/// Whether `conditions` hold, given that those in `given` do.
+fn remaining(d: &Terms, conditions: &[Term], given: &[Term]) -> Term {
+    d.all(conditions.iter().copied().filter(|condition| !given.contains(condition)))
+}
+
+impl World<'_> {
+    /// Creates the storage of every argument and global.
+    pub(super) fn create_buffers(&self, side: Side) {
+        for (id, buffer) in self.launch.buffers.iter() {
+            let (cell, rank) = match self.heap_cell_bytes().filter(|_| self.heap().contains(&id)) {
+                Some(bytes) => (ScalarType::Int(8 * bytes), 1),
+                None => (buffer.ty.element, buffer.ty.shape.len()),
+            };
+            let initial = match &buffer.contents {
+                Contents::Constant(table) => {
+                    Initial::Table(table.clone(), buffer.ty.shape.iter().flatten().copied().collect())
+                }
+                Contents::Input(_) => Initial::Unknown(self.input_contents(Input::Contents(id), cell, SmallVec::new())),
+                Contents::Unwritten => {
+                    Initial::Unknown(self.input_contents(Input::Unwritten(id), cell, SmallVec::new()))
+                }
+            };
+            self.create_storage(side, id, initial, cell, rank);
+        }
+    }
+
+    pub(super) fn create_local(&self, side: Side, id: StorageId, cell: ScalarType, rank: usize, scope: &Scope) {
+        let contents = self.input_contents(Input::Unwritten(id), cell, scope.iterations());
+        self.create_storage(side, id, Initial::Unknown(contents), cell, rank);
+    }
+
+    fn input_contents(&self, input: Input, cell: ScalarType, prefix: SmallVec<[Term; 4]>) -> Unknown {
+        Unknown { value: self.input(input, cell, range_of(cell, false)), poison: None, prefix }
+    }
+
+    fn create_storage(&self, side: Side, id: StorageId, initial: Initial, cell: ScalarType, rank: usize) {
+        let (entries, index, replacements) = Default::default();
+        self.logs.borrow_mut().0.insert((side, id), Log { initial, cell, rank, entries, index, replacements });
+    }
+
+    /// The state of a storage after all the writes so far.
+    pub fn now(&self, side: Side, storage: StorageId) -> Moment {
+        Moment { side, storage, length: self.logs.borrow().0[&(side, storage)].entries.len() }
+    }
+
+    pub(super) fn write(
+        &self,
+        side: Side,
+        storage: StorageId,
+        footprint: Rc<Footprint>,
+        stored: Stored,
+        scope: &Scope,
+    ) {
+        let bounds = bounds_of(&self.terms, &footprint.coordinates);
+        self.append(side, storage, Entry::Write { footprint, conditions: scope.uniform.clone(), stored }, bounds);
+    }
+
+    /// Contents of which nothing is known, for a storage in the loops with these iterations.
+    pub(super) fn unknown_contents(&self, of: Moment, iterations: SmallVec<[Term; 4]>) -> Unknown {
+        let cell = self.logs.borrow().0[&(of.side, of.storage)].cell;
+        Unknown::new(&self.terms, range_of(cell, false), true, iterations)
+    }
+
+    /// From now on the storage holds `contents` if `conditions` hold, and what it held at `older` if not.
+    pub(super) fn replace(&self, older: Moment, contents: Unknown, conditions: Rc<[Term]>) {
+        let entry = Entry::Replace { contents, conditions, older: older.length };
+        self.append(older.side, older.storage, entry, Bounds::default());
+    }
+
+    fn append(&self, side: Side, storage: StorageId, entry: Entry, bounds: Bounds) {
+        let mut logs = self.logs.borrow_mut();
+        let log = logs.0.get_mut(&(side, storage)).expect("storage is created before it is used");
+        if matches!(entry, Entry::Replace { .. }) {
+            log.replacements.push(log.entries.len());
+        }
+        log.entries.push(entry);
+        log.index.push(bounds);
+    }
+
+    /// The cell at `coordinates`. It only means something where all of `given` hold.
+    pub fn read(&self, moment: Moment, coordinates: &[Term], given: &[Term]) -> Element<Terms> {
+        let d = &self.terms;
+        let logs = self.logs.borrow();
+        let log = &logs.0[&(moment.side, moment.storage)];
+        let bounds = bounds_of(d, coordinates);
+        let mut layers: Vec<(Term, Element<Terms>)> = Vec::new();
+        let mut end = moment.length;
+        while layers.last().is_none_or(|&(hit, _)| hit != Term::TRUE)
+            && d.status().is_ok()
+            && let Some(position) = log.index.last_meeting(0..end, &bounds)
+        {
+            end = position;
+            match &log.entries[position] {
+                Entry::Replace { contents, conditions, older } => {
+                    layers.push((remaining(d, conditions, given), contents.at(d, coordinates)));
+                    end = *older;
+                }
+                Entry::Write { footprint, conditions, stored } => {
+                    let hits = self.hits(footprint, remaining(d, conditions, given), coordinates);
+                    layers.extend(hits.map(|(hit, point)| (hit, stored.at(self, &point))));
+                }
+            }
+        }
+        let initial = match &log.initial {
+            Initial::Unknown(contents) => contents.at(d, coordinates),
+            Initial::Table(table, shape) => d.clean(constant_element(d, table, d.linearize(coordinates, shape))),
+        };
+        layers.into_iter().rev().fold(initial, |older, (hit, newer)| d.branch(hit, || newer, || older))
+    }
+
+    /// The elements of a write that may touch `target`, each with the condition under which it does.
+    fn hits(&self, footprint: &Footprint, happens: Term, target: &[Term]) -> impl Iterator<Item = (Term, Point)> {
+        let d = &self.terms;
+        let sources = footprint.sources(self, target).into_iter();
+        sources
+            .map(move |point| (d.and(happens, footprint.touches(d, &point, target)), point))
+            .filter(|hit| hit.0 != Term::FALSE)
+    }
+
+    /// Footprints that cover every cell in which two states of one storage can differ, those of `after` first.
+    /// The guard of each of `before`'s leaves out what one of `after`'s plainly covers.
+    pub fn differences(&self, before: Moment, after: Moment, given: &[Term]) -> Vec<Footprint> {
+        let d = &self.terms;
+        let logs = self.logs.borrow();
+        let [(old_log, old_start, old_backdrop), (new_log, new_start, new_backdrop)] = [before, after].map(|moment| {
+            let log = &logs.0[&(moment.side, moment.storage)];
+            let last =
+                log.replacements[..log.replacements.partition_point(|&position| position < moment.length)].last();
+            match last.map(|&position| (position, &log.entries[position])) {
+                Some((position, Entry::Replace { contents, conditions, .. })) => {
+                    let certain = remaining(d, conditions, given) == Term::TRUE;
+                    (log, position + 1, if certain { Backdrop::Replaced(contents.clone()) } else { Backdrop::Mixed })
+                }
+                _ => (log, 0, Backdrop::Initial),
+            }
+        });
+        let same_start =
+            |a: &Initial, b: &Initial| !matches!((a, b), (Initial::Unknown(a), Initial::Unknown(b)) if a != b);
+        if old_backdrop != new_backdrop
+            || old_backdrop == Backdrop::Mixed
+            || !same_start(&old_log.initial, &new_log.initial)
+        {
+            let coordinates: SmallVec<_> = (0..new_log.rank).map(|k| any_coordinate(d, Slot::Axis(k))).collect();
+            return vec![Footprint {
+                point: Point { lane: d.int(0), index: coordinates.clone() },
+                coordinates,
+                guard: Term::TRUE,
+            }];
+        }
+        let written = |entry: &Entry| match entry {
+            Entry::Write { footprint, conditions, .. } => Footprint {
+                guard: d.and(footprint.guard, remaining(d, conditions, given)),
+                ..Footprint::clone(footprint)
+            },
+            Entry::Replace { .. } => unreachable!("the last replacement comes before"),
+        };
+        let uncovered = |footprint: Footprint| {
+            let last = new_log.index.last_meeting(new_start..after.length, &bounds_of(d, &footprint.coordinates));
+            let covered = last.map(|position| written(&new_log.entries[position])).map_or(Term::FALSE, |other| {
+                d.any(self.hits(&other, Term::TRUE, &footprint.coordinates).map(|(hit, _)| hit))
+            });
+            Footprint { guard: d.and(footprint.guard, d.not(covered)), ..footprint }
+        };
+        let new = new_log.entries[new_start..after.length].iter().map(written).unique();
+        let old = old_log.entries[old_start..before.length].iter().map(written).unique().map(uncovered);
+        new.chain(old).filter(|footprint| footprint.guard != Term::FALSE).collect()
+    }
+}
