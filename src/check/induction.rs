@@ -67,12 +67,6 @@ fn is_uniform(world: &World, terms: &[Term]) -> bool {
     terms.iter().all(|&term| !world.terms.mentions(term, VarSet::LANE))
 }
 
-/// Whether the body yields the value that it was given, so that the executor needs no guess.
-fn is_invariant(entry: &LoopEntry, position: usize) -> bool {
-    let body = &entry.op.regions[0];
-    body.yielded()[position] == body.arguments[1 + position]
-}
-
 impl Guesses {
     /// Starts on a loop, guessing what can be said of it without looking at the other side.
     fn begin<'l>(
@@ -88,9 +82,12 @@ impl Guesses {
         let in_step = is_uniform(world, &[entry.scope.guard, entry.count]);
         let mut firsts = FxHashMap::default();
         let plan = |(position, (&(ty, initial), struck)): (usize, (&(&Type, TileId), &Struck))| {
+            let body = &entry.op.regions[0];
+            if body.yielded()[position] == body.arguments[1 + position] {
+                return CarryPlan::Invariant;
+            }
             let (value, poison) = any_element(world, &entry.scope, ty, initial);
-            let may_copy = find_copies && !is_invariant(entry, position);
-            match may_copy.then(|| *firsts.entry((ty.clone(), struck.class, value, poison)).or_insert(position)) {
+            match find_copies.then(|| *firsts.entry((ty.clone(), struck.class, value, poison)).or_insert(position)) {
                 Some(first) if first < position => CarryPlan::Copy(first),
                 _ => CarryPlan::Unknown {
                     uniform: !struck.uniform && in_step && is_uniform(world, &[value, poison]),
@@ -124,11 +121,9 @@ impl Guesses {
                 any_element(world, &executed.body, executed.entry.initial[position].0, executed.carries[position].next)
             };
             let mut classes = FxHashMap::default();
-            for (position, plan) in
-                guess.carries.iter().enumerate().filter(|&(at, _)| !is_invariant(&executed.entry, at))
-            {
+            for (position, plan) in guess.carries.iter().enumerate() {
                 let first = match *plan {
-                    CarryPlan::Follow(..) => continue,
+                    CarryPlan::Invariant | CarryPlan::Follow(..) => continue,
                     CarryPlan::Copy(first) => first,
                     CarryPlan::Unknown { uniform, clean } => {
                         let (value, poison) = next(position);
@@ -297,13 +292,12 @@ impl<'a> Guide<'a> for Follower<'_, '_, 'a> {
         let Some(leader) = partner.map(|number| &self.before.loops[number]) else {
             return self.guesses.commit(guess, &[]);
         };
-        for (position, &(ty, initial)) in entry.initial.iter().enumerate().filter(|&(at, _)| !is_invariant(entry, at)) {
+        for (position, &(ty, initial)) in entry.initial.iter().enumerate() {
             let claim = |(other, split): &(usize, Distribution), lane| {
                 follows(world, scope, leader.entry.initial[*other].1, split, ty, initial, lane)
             };
             let candidates = || leaders(world, &leader.entry, ty, position, &struck[position]);
-            let hinted = candidates().filter(|candidate| struck[position].hint.as_ref() == Some(candidate)).take(1);
-            let hinted = struck[position].hint.is_some().then_some(hinted).into_iter().flatten();
+            let hinted = struck[position].hint.clone().into_iter();
             let found = hinted
                 .chain(candidates())
                 .find(|candidate| check.holds_quickly(claim(candidate, scope.lane), Use::Assumed));

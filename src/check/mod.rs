@@ -14,6 +14,8 @@ mod refinement;
 mod replay;
 mod search;
 mod strategy;
+#[cfg(test)]
+mod tests;
 mod trials;
 mod verdict;
 mod witness;

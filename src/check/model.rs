@@ -6,7 +6,7 @@ use crate::{
         environment::{Environment, Source},
         inputs::is_addressable,
     },
-    semantics::{Domain, launch::Role},
+    semantics::{Domain, buffers::Contents, launch::Role},
     symbolic::{Execution, Input, World},
     term::{Head, Term, TermMap},
 };
@@ -45,6 +45,8 @@ pub fn environment_of(pair: &Pair, world: &World, before: &Execution, model: &Te
                 continue;
             }
             Input::Unwritten(_) => continue,
+            // A global with an initializer may never come to hold anything else.
+            Input::Contents(id) if matches!(buffers[id].contents, Contents::Input(Some(_))) => continue,
             Input::Contents(id) => (Source::Buffer(id), environment.shapes[&id].clone()),
             Input::Argument(position) => {
                 let lane = if pair.launch.roles[position] == Role::PerLane { arguments[0] as u32 } else { 0 };

@@ -60,7 +60,7 @@ impl<T: Into<Halt>> From<T> for Failure {
 }
 
 pub fn attempt(pair: &Pair, mode: Mode, effort: Effort, deadline: Deadline) -> Result<Proof, Failure> {
-    let mut lessons = Lessons::default();
+    let (mut lessons, mut suspects) = (Lessons::default(), Vec::new());
     for _ in 0..MAX_ROUNDS {
         let world = World::new(pair.launch, mode, deadline);
         let mut leader = Leader { lessons: &mut lessons, guesses: Guesses::default() };
@@ -68,22 +68,24 @@ pub fn attempt(pair: &Pair, mode: Mode, effort: Effort, deadline: Deadline) -> R
         let own_guesses = leader.guesses;
         let check = Refinement::new(Prover::new(&world, &before.hazards, effort, deadline));
         let mut follower = Follower::new(&check, &before, &mut lessons);
-        let after = execute(&world, pair.after, Side::After, pair.before.has_loose_reduction, &mut follower)?;
+        let after = execute(&world, pair.after, Side::After, pair.before.has_loose_reductions(), &mut follower)?;
         let guesses = follower.guesses;
         let settled = own_guesses.confirm_own(&world, &before, &mut lessons)
             & guesses.confirm_own(&world, &after, &mut lessons)
             & guesses.confirm_relations(&check, &before, &after, &mut lessons);
         world.terms.status()?;
-        if settled {
-            return Obligations {
-                pair,
-                check: &check,
-                before: &before,
-                after: &after,
-                guesses: &guesses,
-                failed: Vec::new(),
+        let obligations =
+            Obligations { pair, check: &check, before: &before, after: &after, guesses: &guesses, failed: Vec::new() };
+        let outcome = settled.then(|| obligations.conclude());
+        // A guess that fails in some iteration is as good a lead as an obligation that fails.
+        let models = check.prover.models.take();
+        let leads = || models.iter().take(2 * MAX_FAILURES).map(|model| environment_of(pair, &world, &before, model));
+        match outcome {
+            Some(Ok(proof)) => return world.terms.status().map(|()| proof).map_err(Failure::from),
+            Some(Err(reason)) => {
+                return Err(Failure::Open { reason, suspects: suspects.into_iter().chain(leads()).collect() });
             }
-            .conclude();
+            None => suspects.extend(leads().take((2 * MAX_FAILURES).saturating_sub(suspects.len()))),
         }
     }
     Err(Abandoned::Beyond("the search for loop invariants did not settle").into())
@@ -102,12 +104,12 @@ struct Obligations<'o, 'w, 'a> {
 struct GiveUp;
 
 impl Obligations<'_, '_, '_> {
-    fn conclude(mut self) -> Result<Proof, Failure> {
+    /// The proof, or why there is none.
+    fn conclude(mut self) -> Result<Proof, String> {
         let (pair, world) = (self.pair, self.check.prover.world);
         let _ = self.hazards().and_then(|()| self.races()).and_then(|()| self.events()).and_then(|()| self.outputs());
         let Some((claim, why)) = self.failed.first() else {
             let witness = witness::find(pair, &self.check.prover, self.before);
-            world.terms.status()?;
             let mut written = [self.before, self.after]
                 .into_iter()
                 .flat_map(|side| &side.accesses)
@@ -125,21 +127,14 @@ impl Obligations<'_, '_, '_> {
             (Err(abandoned), _) => abandoned.to_string(),
             (_, Unproved::Undecided(why)) => why.clone(),
             (_, Unproved::NotAsked) => "the two sides do not line up".to_owned(),
-            (_, Unproved::Model(_)) => "the solver's counterexample does not replay".to_owned(),
+            (_, Unproved::Model) => "the solver's counterexample does not replay".to_owned(),
         };
-        let suspect = |(_, why): &(String, Unproved)| match why {
-            Unproved::Model(model) => Some(environment_of(pair, world, self.before, model)),
-            _ => None,
-        };
-        Err(Failure::Open {
-            reason: format!("could not show that {claim}: {why}"),
-            suspects: self.failed.iter().filter_map(suspect).collect(),
-        })
+        Err(format!("could not show that {claim}: {why}"))
     }
 
     fn note(&mut self, outcome: Result<(), Unproved>, claim: impl FnOnce() -> String) -> Result<(), GiveUp> {
         let Err(why) = outcome else { return Ok(()) };
-        let may_find_more = matches!(why, Unproved::Model(_));
+        let may_find_more = matches!(why, Unproved::Model);
         self.failed.push((claim(), why));
         if may_find_more && self.failed.len() < MAX_FAILURES { Ok(()) } else { Err(GiveUp) }
     }
@@ -164,7 +159,7 @@ impl Obligations<'_, '_, '_> {
             races
         };
         for_each_race(prover.world, self.after, |race| {
-            if inherited.get_or_init(find_inherited).contains(&race.violation) {
+            if !before.has_nested_barrier && inherited.get_or_init(find_inherited).contains(&race.violation) {
                 return Ok(());
             }
             let [a, b] = race.spans.map(|span: Span| span.line);

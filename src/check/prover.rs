@@ -26,8 +26,8 @@ pub enum Effort {
 pub enum Unproved {
     /// Z3 was not asked.
     NotAsked,
-    /// It fails on these inputs, at least under some reading of what the terms leave uninterpreted.
-    Model(TermMap<i128>),
+    /// It fails, at least under some reading of what the terms leave uninterpreted.
+    Model,
     Undecided(String),
 }
 
@@ -37,12 +37,15 @@ pub struct Prover<'w, 'a> {
     pub effort: Effort,
     deadline: Deadline,
     discharged: RefCell<FxHashSet<Term>>,
+    /// The inputs on which obligations failed.
+    pub models: RefCell<Vec<TermMap<i128>>>,
 }
 
 impl<'w, 'a> Prover<'w, 'a> {
     /// A prover that may assume that none of `hazards` happens.
     pub fn new(world: &'w World<'a>, hazards: &'w [Hazard], effort: Effort, deadline: Deadline) -> Self {
-        Self { world, facts: Facts::new(world, hazards), effort, deadline, discharged: RefCell::default() }
+        let (discharged, models) = Default::default();
+        Self { world, facts: Facts::new(world, hazards), effort, deadline, discharged, models }
     }
 
     /// Shows that `violation` never holds.
@@ -95,11 +98,12 @@ impl<'w, 'a> Prover<'w, 'a> {
             Answer::Model(model) => {
                 // A model is only worth replaying if BEFORE is defined on it as a whole, and if the run is short.
                 let defined = conditions.into_iter().chain(self.facts.at_corners().into_iter().take(256)).collect();
-                match self.small_model(defined) {
-                    Answer::Impossible => Ok(()),
-                    Answer::Model(better) => Err(Unproved::Model(better)),
-                    Answer::Undecided(_) => Err(Unproved::Model(model)),
-                }
+                self.models.borrow_mut().push(match self.small_model(defined) {
+                    Answer::Impossible => return Ok(()),
+                    Answer::Model(better) => better,
+                    Answer::Undecided(_) => model,
+                });
+                Err(Unproved::Model)
             }
         }
     }

@@ -27,7 +27,8 @@ struct Candidate<'e> {
     bounds: Bounds,
 }
 
-/// Calls `visit` with each way in which two accesses of `execution` may race, until it fails.
+/// Calls `visit` with each way in which two accesses of `execution` may race, until it fails. A barrier that only some
+/// paths between them pass is ignored, so the conditions are exact only if no barrier is nested.
 pub fn for_each_race<E>(
     world: &World,
     execution: &Execution,
@@ -89,7 +90,7 @@ fn candidates<'e>(world: &World, accesses: &[&'e AccessRecord]) -> Vec<Candidate
         // Two accesses need not be in one iteration, so an owner that depends on it tells nothing.
         let find_owner = || footprint.owner(world).filter(|&owner| !d.mentions(owner, VarSet::ITERATIONS));
         let owner = *owners.entry(footprint).or_insert_with(find_owner);
-        let barriers = (access.previous_barrier, access.next_barrier);
+        let barriers = (access.previous_barrier, access.next_barrier, access.barriers_before);
         let key = (footprint, access.stored.is_some(), access.scope.path, &access.scope.loops, barriers);
         let is_repeat = owner.is_some() && !seen.insert(key);
         (!is_repeat).then(|| Candidate {

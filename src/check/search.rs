@@ -51,7 +51,8 @@ impl Search<'_, '_> {
     /// Tries the inputs that a solver suggested, with different values in whatever it left open.
     pub fn among_suspects(&self, suspects: &[Environment]) -> Option<Counterexample> {
         let allowed = suspects.iter().filter(|suspect| suspect.addresses.is_empty() || !self.assume.no_alias);
-        let variants = [Fill::Counting, Fill::Random, Fill::Positive].into_iter().cartesian_product(allowed);
+        let variants =
+            [Fill::Counting, Fill::Random, Fill::Positive, Fill::Ones].into_iter().cartesian_product(allowed);
         self.among(variants.map(|(fill, suspect)| Environment { fill, ..suspect.clone() }), MANY_STEPS)
     }
 

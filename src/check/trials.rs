@@ -13,7 +13,8 @@ use crate::{
 
 /// The value of every integer parameter in the first trials. Three iterations show most faults of a loop.
 const OPENINGS: [i64; 4] = [3, 1, 0, 2];
-const FILLS: [Fill; 5] = [Fill::Counting, Fill::Random, Fill::Positive, Fill::Small, Fill::Boundary];
+const FILLS: [Fill; 7] =
+    [Fill::Counting, Fill::Random, Fill::Positive, Fill::Small, Fill::Boundary, Fill::Random, Fill::Ones];
 
 /// The positions of the scalar integer parameters, with their types.
 pub fn integer_parameters(pair: &Pair) -> Vec<(usize, ScalarType)> {

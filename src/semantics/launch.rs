@@ -53,6 +53,8 @@ pub struct Launch {
     pub lanes: u32,
     pub roles: Vec<Role>,
     pub buffers: Buffers,
+    /// Whether either side can tell one NaN from another.
+    pub sees_float_bits: bool,
 }
 
 impl Launch {
@@ -74,7 +76,8 @@ impl Launch {
             Type::Vector(_) if lanes > 1 && !seen_whole.contains(&value) => Role::PerLane,
             _ => Role::Uniform { bounded: before.is_address(before.function, value) },
         };
-        Ok(Self { lanes, roles: before.body.arguments.iter().enumerate().map(role).collect(), buffers })
+        let roles = before.body.arguments.iter().enumerate().map(role).collect();
+        Ok(Self { lanes, roles, buffers, sees_float_bits: before.sees_float_bits || after.sees_float_bits })
     }
 }
 

@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use super::address_uses::address_uses;
 use crate::{
     ir::{
-        Block, Body, Constant, FastMath, FloatOp, Function, Global, MemRefOp, Module, Op, OpKind, ScalarOp, Span, Type,
-        Unsupported, Value, VectorOp,
+        Block, Body, Cast, Combiner, Constant, FastMath, FloatOp, Function, Global, MemRefOp, Module, Op, OpKind,
+        ScalarOp, Span, Type, Unsupported, Value, VectorOp,
     },
     limits::MAX_NESTING,
 };
@@ -77,10 +77,12 @@ pub struct Program<'a> {
     pub lane_op: Option<Span>,
     /// All the fastmath flags that appear.
     pub float_flags: FastMath,
-    /// Whether a reduction may be regrouped by its own flags.
-    pub has_loose_reduction: bool,
+    /// The flags that all its float sums and products over vectors have, if it has any.
+    reduction_flags: Option<FastMath>,
     /// Whether it adds or multiplies floats, so that `reassoc` can matter.
     pub has_float_sums: bool,
+    /// Whether it may look at the sign or payload of a NaN.
+    pub sees_float_bits: bool,
     pub has_loops: bool,
     /// The scalar integer constants and vector extents that appear: good values to try as inputs.
     pub landmarks: BTreeSet<i64>,
@@ -106,8 +108,9 @@ impl<'a> Program<'a> {
             warps: Vec::new(),
             lane_op: None,
             float_flags: FastMath::empty(),
-            has_loose_reduction: false,
+            reduction_flags: None,
             has_float_sums: false,
+            sees_float_bits: false,
             has_loops: false,
             landmarks: BTreeSet::new(),
             widest_axis: 1,
@@ -127,6 +130,11 @@ impl<'a> Program<'a> {
     /// Whether `value` of `function` is an `index` that serves as a size, bound or address.
     pub fn is_address(&self, function: &Function, value: Value) -> bool {
         function.values[value] == Type::INDEX && self.address_uses[function.name.as_str()][value.index()]
+    }
+
+    /// Whether its float reductions may all be regrouped by their own flags.
+    pub fn has_loose_reductions(&self) -> bool {
+        self.reduction_flags.is_some_and(|flags| flags.contains(FastMath::REASSOC))
     }
 
     /// The function that a call runs, unless it is external.
@@ -156,6 +164,11 @@ impl<'a> Program<'a> {
             self.widest_axis = self.widest_axis.max(extent);
             self.landmarks.insert(extent);
         }
+        self.sees_float_bits |= matches!(
+            op.kind,
+            OpKind::Scalar(ScalarOp::Cast(Cast::Bitcast, ..) | ScalarOp::Float(FloatOp::CopySign, _))
+                | OpKind::MemRef(MemRefOp::View)
+        );
         self.has_float_sums |= match op.kind {
             OpKind::Scalar(ScalarOp::Float(op, _)) => matches!(op, FloatOp::Add | FloatOp::Mul),
             OpKind::Vector(VectorOp::Reduction(..) | VectorOp::MultiReduction(..)) => {
@@ -170,9 +183,12 @@ impl<'a> Program<'a> {
             OpKind::Scalar(
                 ScalarOp::Float(_, flags) | ScalarOp::CompareFloat(_, flags) | ScalarOp::Cast(_, _, flags),
             ) => self.float_flags |= *flags,
-            OpKind::Vector(VectorOp::Reduction(_, flags)) => {
+            OpKind::Vector(VectorOp::Reduction(combiner, flags)) => {
                 self.float_flags |= *flags;
-                self.has_loose_reduction |= flags.contains(FastMath::REASSOC);
+                if matches!(combiner, Combiner::Add | Combiner::Mul) && types[op.results[0]].element().float().is_some()
+                {
+                    *self.reduction_flags.get_or_insert(*flags) &= *flags;
+                }
             }
             OpKind::MemRef(MemRefOp::GetGlobal(name)) => drop(self.globals.insert(name)),
             OpKind::MemRef(MemRefOp::Cast) if narrows_layout(&types[op.operands[0]], &types[op.results[0]]) => {

@@ -32,6 +32,8 @@ pub struct AccessRecord {
     pub previous_barrier: usize,
     /// The time of the first barrier that every path from it passes; `usize::MAX` if there is none.
     pub next_barrier: usize,
+    /// How many barriers stand before it in the program, on any path.
+    pub barriers_before: usize,
     pub span: Span,
 }
 
@@ -131,6 +133,7 @@ impl<'a> Executor<'_, 'a> {
                 time: self.time,
                 previous_barrier: self.fences.last,
                 next_barrier: usize::MAX,
+                barriers_before: self.barrier_count,
                 span,
             });
         }

@@ -46,6 +46,8 @@ pub struct Execution<'a> {
     pub events: Vec<Event<'a>>,
     /// The loops that were executed by induction, by number.
     pub loops: Vec<Loop<'a>>,
+    /// Whether some barrier stands in a branch or a loop.
+    pub has_nested_barrier: bool,
     /// Whether some loop was cut short by [`super::Loops::Bounded`].
     pub truncated: bool,
 }
@@ -123,6 +125,7 @@ pub(super) struct Executor<'w, 'a> {
     /// How many times the current op is repeated by unrolling.
     pub repetitions: i128,
     pub loop_count: usize,
+    pub barrier_count: usize,
 }
 
 /// Executes one side. With `loosened`, its float reductions are read as free to be regrouped.
@@ -151,6 +154,7 @@ pub fn execute<'a>(
         local_counts,
         repetitions: 1,
         loop_count: 0,
+        barrier_count: 0,
     };
     let arguments: Vec<_> = (0..world.launch.roles.len()).map(|position| executor.argument(position)).collect();
     let results = executor.block(&mut Frame::new(program.function), program.body, arguments)?;
@@ -329,6 +333,8 @@ impl<'a> Executor<'_, 'a> {
     fn fence(&mut self) {
         self.time += 1;
         self.fences.last = self.time;
+        self.barrier_count += 1;
+        self.execution.has_nested_barrier |= self.scope.path != Term::TRUE || !self.scope.loops.is_empty();
         while let Some(access) = self.unfenced.pop_if(|access| *access >= self.fences.first_access) {
             self.execution.accesses[access].next_barrier = self.time;
         }

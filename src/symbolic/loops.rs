@@ -57,6 +57,8 @@ pub enum CarryPlan {
         /// It holds no poison.
         clean: bool,
     },
+    /// The body yields it as it was given, so it keeps its initial value.
+    Invariant,
     /// It equals an earlier carried value of this loop.
     Copy(usize),
     /// It is this lane's piece of a carried value of the partner.
@@ -189,11 +191,11 @@ impl<'a> Executor<'_, 'a> {
 }
 
 fn assume_carries<'a>(world: &World<'a>, entry: &LoopEntry<'a>, plan: &LoopPlan, inner: &Scope) -> Vec<Carry> {
-    let (body, outer) = (&entry.op.regions[0], &*entry.scope);
+    let outer = &*entry.scope;
     let mut carries: Vec<Carry> = Vec::new();
-    for (position, (&(ty, initial), assumed)) in entry.initial.iter().zip(&plan.carries).enumerate() {
+    for (&(ty, initial), assumed) in entry.initial.iter().zip(&plan.carries) {
         let [head, last] = match assumed {
-            _ if body.yielded()[position] == body.arguments[1 + position] => [initial; 2],
+            CarryPlan::Invariant => [initial; 2],
             CarryPlan::Copy(earlier) => [carries[*earlier].head, carries[*earlier].last],
             CarryPlan::Follow(leader, split) => {
                 let leader = plan.partner.expect("a leader is in the partner").carries[*leader];

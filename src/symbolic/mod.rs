@@ -19,6 +19,7 @@ mod written;
 use std::cell::RefCell;
 
 use elsa::FrozenVec;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 pub use bounds::{Bounds, BoundsIndex};
@@ -34,7 +35,7 @@ pub use tile::TileId;
 use crate::{
     limits::Deadline,
     semantics::{Element, Index, launch::Launch},
-    term::{Slot, Term, Terms},
+    term::{Laws, Slot, Term, Terms},
 };
 
 /// How loops are executed.
@@ -75,7 +76,13 @@ pub struct World<'a> {
 
 impl<'a> World<'a> {
     pub fn new(launch: &'a Launch, mode: Mode, deadline: Deadline) -> Self {
-        let terms = Terms::new(if mode.expand { 2 * fold::MAX_EXPANSION } else { 16 }, mode.reassociate, deadline);
+        let mut overlapping = launch.buffers.overlapping().iter().map(|&id| launch.buffers[id].ty.element);
+        let reinterprets = launch.sees_float_bits || (mode.overlap && !overlapping.all_equal());
+        let laws = Laws { reassociate: mode.reassociate, nans_alike: !reinterprets, ..Laws::default() };
+        let terms = Terms::new(
+            if mode.expand { Laws { flatten_limit: 2 * fold::MAX_EXPANSION, ..laws } } else { laws },
+            deadline,
+        );
         let lane = terms.var(Slot::Lane, launch.lanes.into());
         let (inputs, tiles, elements, logs) = Default::default();
         Self { terms, launch, mode, lane, inputs, tiles, elements, logs }

@@ -7,10 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Head, Linear, Range, Term, Terms};
-use crate::{
-    ir::{FastMath, FloatOp},
-    semantics::{Bitwise, Domain, Primitive, wrap},
-};
+use crate::semantics::{Bitwise, Domain, wrap};
 
 /// The constant tables in use, each with the range of its entries.
 #[derive(Default)]
@@ -32,27 +29,6 @@ impl Tables {
             (table.clone(), number)
         };
         self.by_address.entry(table.as_ptr()).or_insert_with(by_contents).1
-    }
-}
-
-impl Primitive {
-    /// Whether its arguments may be grouped and ordered at will.
-    pub fn is_associative(self) -> bool {
-        use FloatOp::*;
-        match self {
-            Self::Float(Add | Mul, _, flags) => flags.contains(FastMath::REASSOC),
-            Self::Float(op, ..) => matches!(op, Minimum | Maximum | MinNum | MaxNum),
-            _ => false,
-        }
-    }
-
-    /// How many leading arguments may be swapped.
-    pub fn commuting(self, arity: usize) -> usize {
-        match self {
-            _ if self.is_associative() => arity,
-            Self::Float(FloatOp::Add | FloatOp::Mul | FloatOp::Fma, ..) | Self::Equal(_) => 2,
-            _ => 0,
-        }
     }
 }
 
@@ -159,7 +135,7 @@ impl Terms {
         let mut sum = self.linear(term);
         let is_wide = |atom: Term| {
             matches!(*self.head(atom), Head::Wrap(inner) if inner >= bits)
-                && self.arguments(self.arguments(atom)[0]).len() < self.flatten_limit
+                && self.arguments(self.arguments(atom)[0]).len() < self.laws.flatten_limit
         };
         for (atom, factor) in sum.split_off(|atom, _| is_wide(atom)).parts {
             // Reduced at each step, since the exact numbers could overflow.
@@ -211,25 +187,6 @@ impl Terms {
                 others.sort();
                 self.intern(head, &others)
             }
-        }
-    }
-
-    pub(super) fn call(&self, primitive: Primitive, arguments: &[Term]) -> Term {
-        let head = Head::Primitive(primitive);
-        let mut arguments = if primitive.is_associative() { self.flatten(&head, arguments) } else { arguments.into() };
-        let commuting = primitive.commuting(arguments.len());
-        arguments[..commuting].sort();
-        if primitive.is_associative() && matches!(primitive, Primitive::Float(FloatOp::Add, ..)) {
-            arguments.retain(|&mut argument| self.constant(argument) != Some(0));
-            if arguments.len() < 2 {
-                return arguments.first().copied().unwrap_or(self.int(0));
-            }
-        }
-        // Under other flags the op has several results, and computing one would lose the rest.
-        let is_open = matches!(primitive, Primitive::Float(.., flags) if !FastMath::REASSOC.contains(flags));
-        match arguments.iter().map(|&argument| self.constant(argument)).collect::<Option<SmallVec<[i128; 3]>>>() {
-            Some(values) if !is_open => self.int(super::evaluate::primitive(primitive, &values)),
-            _ => self.intern(head, &arguments),
         }
     }
 

@@ -58,7 +58,7 @@ impl Domain for Terms {
 
     fn primitive(&self, primitive: Primitive, arguments: &[Term]) -> Term {
         match primitive {
-            Primitive::Float(op @ (FloatOp::Add | FloatOp::Mul), format, flags) if self.reassociate => {
+            Primitive::Float(op @ (FloatOp::Add | FloatOp::Mul), format, flags) if self.laws.reassociate => {
                 self.call(Primitive::Float(op, format, flags | FastMath::REASSOC), arguments)
             }
             _ => self.call(primitive, arguments),

@@ -98,7 +98,7 @@ impl Terms {
     /// Adds `factor * term`; `None` on overflow. A long sum stays one atom.
     pub(super) fn try_accumulate(&self, sum: &mut Linear, factor: i128, term: Term) -> Option<()> {
         match self.head(term) {
-            Head::Int(_) | Head::Sum(..) if self.arguments(term).len() < self.flatten_limit => {
+            Head::Int(_) | Head::Sum(..) if self.arguments(term).len() < self.laws.flatten_limit => {
                 sum.add_multiple(factor, &self.linear(term))
             }
             _ => sum.add_atom(factor, term),

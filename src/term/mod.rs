@@ -8,6 +8,7 @@ mod arithmetic;
 mod display;
 mod domain;
 mod evaluate;
+mod float;
 mod linear;
 mod logic;
 mod range;
@@ -122,6 +123,24 @@ pub enum Abandoned {
     Beyond(&'static str),
 }
 
+/// The rewrites that depend on what is being proved.
+#[derive(Clone, Copy, Debug)]
+pub struct Laws {
+    /// Nested uses of an associative operator are merged up to this many arguments. Without a limit, a long chain
+    /// would take quadratic space.
+    pub flatten_limit: usize,
+    /// Every float sum and product is associative.
+    pub reassociate: bool,
+    /// Nothing can tell one NaN from another.
+    pub nans_alike: bool,
+}
+
+impl Default for Laws {
+    fn default() -> Self {
+        Self { flatten_limit: 16, reassociate: false, nans_alike: false }
+    }
+}
+
 /// The arena of one proof attempt.
 pub struct Terms {
     nodes: FrozenVec<Box<Node>>,
@@ -129,8 +148,7 @@ pub struct Terms {
     symbols: RefCell<Vec<Range>>,
     tables: RefCell<arithmetic::Tables>,
     substitutions: RefCell<substitute::Cache>,
-    flatten_limit: usize,
-    reassociate: bool,
+    laws: Laws,
     deadline: Deadline,
     abandoned: Cell<Option<Abandoned>>,
     ticks: Cell<u32>,
@@ -142,22 +160,9 @@ pub fn recurse<T>(level: impl FnOnce() -> T) -> T {
 }
 
 impl Terms {
-    /// Nested uses of an associative operator are merged up to `flatten_limit` arguments; without a limit, a long
-    /// chain would take quadratic space. With `reassociate`, every float sum and product counts as associative.
-    pub fn new(flatten_limit: usize, reassociate: bool, deadline: Deadline) -> Self {
+    pub fn new(laws: Laws, deadline: Deadline) -> Self {
         let (nodes, interned, symbols, tables, substitutions, abandoned, ticks) = Default::default();
-        let terms = Self {
-            nodes,
-            interned,
-            symbols,
-            tables,
-            substitutions,
-            flatten_limit,
-            reassociate,
-            deadline,
-            abandoned,
-            ticks,
-        };
+        let terms = Self { nodes, interned, symbols, tables, substitutions, laws, deadline, abandoned, ticks };
         terms.intern(Head::Truth(false), &[]);
         terms.intern(Head::Truth(true), &[]);
         terms
@@ -302,7 +307,7 @@ impl Terms {
         let mut flat = SmallVec::<[Term; 4]>::new();
         for &argument in arguments {
             let node = self.node(argument);
-            if node.head == *head && node.arguments.len() < self.flatten_limit {
+            if node.head == *head && node.arguments.len() < self.laws.flatten_limit {
                 flat.extend_from_slice(&node.arguments);
             } else {
                 flat.push(argument);
