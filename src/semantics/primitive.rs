@@ -139,6 +139,8 @@ fn float(op: FloatOp, format: FloatFormat, arguments: &[i128]) -> i64 {
         FloatOp::Cosh => libm::cosh(a),
         FloatOp::Tanh => libm::tanh(a),
         FloatOp::Asinh => libm::asinh(a),
+        // `libm` gives a number for some operands far below the domain.
+        FloatOp::Acosh if a < 1.0 => f64::NAN,
         FloatOp::Acosh => libm::acosh(a),
         FloatOp::Atanh => libm::atanh(a),
         FloatOp::Erf => libm::erf(a),
