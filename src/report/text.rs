@@ -77,7 +77,8 @@ fn counterexample(Counterexample { inputs, settings, finding }: &Counterexample,
     };
     let mut lines = Vec::from_iter(before.map(|span| excerpt(sources.before, span)));
     lines.extend(other.into_iter().chain(after).dedup().map(|span| excerpt(sources.after, span)));
-    let rest = format!("other values from fill `{}` with seed {}", inputs.fill, inputs.seed);
+    let which = if settings.is_empty() { "all" } else { "other" };
+    let rest = format!("{which} values from fill `{}` with seed {}", inputs.fill, inputs.seed);
     lines.push(format!("  input: {}", settings.iter().chain([&rest]).join(", ")));
     lines
 }

@@ -68,6 +68,13 @@ fn unreadable(error: CheckError, before: &Path, after: &Path) -> Response {
     }
 }
 
+fn malformed_json(path: &Path, error: &serde_json::Error) -> Response {
+    let (line, column, message) = (error.line(), error.column(), error.to_string());
+    let cause = message.trim_end_matches(&format!(" at line {line} column {column}"));
+    // Before the first character of a line, `serde_json` says column 0.
+    Response::error(path, Some(Span { line: line as u32, column: column.max(1) as u32 }), cause)
+}
+
 pub fn carry_out(command: &Command, common: &Common) -> Result<Response, Response> {
     match command {
         Command::Check { before, after, pass, entry } => {
@@ -141,10 +148,7 @@ fn run(
         _ => Response::error(file, error.span(), error),
     })?;
     let mut inputs = match inputs_file {
-        Some(path) => Inputs::from_json(&read(path)?.bytes).map_err(|error| {
-            let span = Span { line: error.line() as u32, column: error.column() as u32 };
-            Response::error(path, Some(span), error)
-        })?,
+        Some(path) => Inputs::from_json(&read(path)?.bytes).map_err(|error| malformed_json(path, &error))?,
         None => Inputs { fill: if seed.is_some() { Fill::Random } else { Fill::Counting }, ..Inputs::default() },
     };
     inputs.seed = seed.unwrap_or(inputs.seed);
