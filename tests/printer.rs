@@ -1,11 +1,10 @@
 //! The printer: its text is what `mlir-opt` reads, and reading it gives the same IR back.
 
-use std::{
-    io::{Seek, Write},
-    process::Command,
-    sync::Arc,
-};
+pub mod common;
 
+use std::sync::Arc;
+
+use common::{mlir_opt, read};
 use itertools::Itertools;
 use proptest::{
     collection::vec,
@@ -15,23 +14,9 @@ use proptest::{
     test_runner::TestRunner,
 };
 use strum::IntoEnumIterator;
-use tilecert::{emit, frontend, ir::*, limits::Deadline};
+use tilecert::{emit, ir::*};
 
 const ALL_OPS: &str = include_str!("data/all_ops.mlir");
-
-fn read(text: &str) -> Module {
-    frontend::read(text.as_bytes(), Deadline::default()).unwrap_or_else(|error| panic!("{error:?} in\n{text}"))
-}
-
-/// What `mlir-opt` prints for a text that it must accept.
-fn mlir_opt(text: &str, options: &[&str]) -> String {
-    let mut input = tempfile::tempfile().unwrap();
-    input.write_all(text.as_bytes()).and_then(|()| input.rewind()).unwrap();
-    let output = Command::new("mlir-opt-22").arg("--allow-unregistered-dialect").args(options).stdin(input).output();
-    let output = output.expect("mlir-opt-22 is installed");
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
-}
 
 /// The printed IR without the names of parameters, which `mlir-opt` does not keep.
 fn anonymous(text: &str) -> String {
