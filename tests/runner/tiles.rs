@@ -58,8 +58,8 @@ fn extractions_and_insertions() {
         let parameters = format!("%j: index, %a: {whole}, %b: {part}");
         let extract = format!("%r = vector.extract %a[{position}] : {part} from {whole}");
         let insert = format!("%r = vector.insert %b, %a[{position}] : {part} into {whole}");
-        cases.push(Case::new(&parameters, &extract, part).leading([0..4]));
-        cases.push(Case::new(&parameters, &insert, whole).leading([0..4]));
+        cases.push(Case::new(&parameters, &extract, part).leading([0..=3]));
+        cases.push(Case::new(&parameters, &insert, whole).leading([0..=3]));
     }
     for (offsets, strides, part) in [("1, 2, 1", "1", "2"), ("1, 1, 2", "1, 1", "2x2"), ("0, 1, 0", "1, 1, 1", "2x1x3")]
     {
