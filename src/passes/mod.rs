@@ -1,5 +1,8 @@
 //! tilecert's own passes. Nothing here is trusted: [`crate::optimize`] certifies each output.
 
+mod builder;
+mod distribute_warp;
+
 use crate::{
     check::Assume,
     ir::{Module, Unsupported},
@@ -25,8 +28,9 @@ pub(crate) enum PassError {
 
 impl Pass {
     /// Transforms a verified module whose functions are all supported. The output is right under `assume`.
-    pub(crate) fn run(self, module: &Module, _assume: Assume, deadline: Deadline) -> Result<Module, PassError> {
-        deadline.check()?;
-        Ok(module.clone())
+    pub(crate) fn run(self, module: &Module, assume: Assume, deadline: Deadline) -> Result<Module, PassError> {
+        match self {
+            Self::DistributeWarp => distribute_warp::run(module, assume, deadline),
+        }
     }
 }

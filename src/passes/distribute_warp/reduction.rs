@@ -1,0 +1,113 @@
+//! Reductions: each lane reduces its own piece, and a butterfly of shuffles combines what the lanes found.
+
+use super::{Context, layout, warp::Warp};
+use crate::ir::{
+    AxisSplit, Combiner, Distribution, FastMath, Op, OpKind, ScalarType, Shape, ShuffleMode, Type, Value, Values,
+    VectorOp,
+};
+
+/// A `vector.reduction` or `vector.multi_reduction`.
+pub struct Reduction<'a> {
+    combiner: Combiner,
+    /// Only `reassoc`: the flags that give poison speak of the whole sum, not of its parts.
+    flags: FastMath,
+    source: &'a Type,
+    reduced: Vec<usize>,
+}
+
+impl<'a> Reduction<'a> {
+    /// Describes `op`, if it is a reduction.
+    pub fn of(op: &Op, types: &'a Values) -> Option<Self> {
+        let source = &types[*op.operands.first()?];
+        let (combiner, flags, reduced) = match &op.kind {
+            OpKind::Vector(VectorOp::Reduction(combiner, flags)) => {
+                (*combiner, *flags & FastMath::REASSOC, (0..source.shape().len()).collect())
+            }
+            OpKind::Vector(VectorOp::MultiReduction(combiner, axes)) => (*combiner, FastMath::empty(), axes.clone()),
+            _ => return None,
+        };
+        Some(Self { combiner, flags, source, reduced })
+    }
+
+    /// The layout of the source for a result in the layout `wanted`.
+    pub fn source_layout(&self, context: &Context, wanted: &Distribution, preferred: &[Distribution]) -> Distribution {
+        let shape = self.source.shape();
+        let rounds = self.source.element().float().is_some() && matches!(self.combiner, Combiner::Add | Combiner::Mul);
+        let may_regroup = !rounds || context.reassoc || self.flags.contains(FastMath::REASSOC);
+        // A butterfly can only combine lanes whose numbers differ in whole bits.
+        let reach: i64 = if may_regroup { 1 << context.lanes.trailing_zeros() } else { 1 };
+        let fits = |source: &&Distribution| {
+            let kept = layout::along(source, (0..shape.len()).filter(|axis| !self.reduced.contains(axis)));
+            !source.is_whole() && kept == *wanted && self.splits(source).all(|s| reach % (s.blocks * s.stride) == 0)
+        };
+        preferred.iter().find(fits).cloned().unwrap_or_else(|| {
+            let taken = layout::period(wanted);
+            let extents: Shape = self.reduced.iter().map(|&axis| shape[axis]).collect();
+            let across = layout::spread(&extents, if reach % taken == 0 { reach / taken } else { 1 }, taken);
+            let mut source = wanted.clone();
+            self.reduced.iter().zip(across.0).for_each(|(&axis, split)| source.0.insert(axis, split));
+            source
+        })
+    }
+
+    fn splits(&self, source: &Distribution) -> impl Iterator<Item = AxisSplit> {
+        self.reduced.iter().map(|&axis| source.0[axis])
+    }
+
+    /// Whether the lanes must combine their results, if the source has this layout.
+    pub fn crosses_lanes(&self, source: &Distribution) -> bool {
+        self.splits(source).any(|split| split.blocks > 1)
+    }
+
+    /// Reduces the pieces in `operands`, of which the first has the layout `source`, to a piece of type `ty`.
+    pub fn emit(&self, warp: &mut Warp, operands: &[Value], source: &Distribution, ty: &Type) -> Value {
+        let own = self.reduce_piece(warp, operands[0], ty);
+        let mut partial = warp.pack(own);
+        let mask: i64 = self.splits(source).map(|split| (split.blocks - 1) * split.stride).sum();
+        for bit in (0..=mask.ilog2()).map(|position| 1 << position).filter(|bit| mask & bit != 0) {
+            let offset = warp.builder().constant(Type::I32, bit);
+            let other = warp.shuffle(ShuffleMode::Xor, partial, offset);
+            partial = self.combine(warp, partial, other);
+        }
+        let total = warp.unpack(partial, ty);
+        operands.get(1).map_or(total, |&accumulator| self.combine(warp, accumulator, total))
+    }
+
+    /// A lane's own result, without the accumulator, which must be counted only once.
+    fn reduce_piece(&self, warp: &mut Warp, piece: Value, ty: &Type) -> Value {
+        let builder = warp.builder();
+        let count: i64 = builder.values[piece].shape().iter().product();
+        if ty.shape().is_empty() {
+            let flat = builder.reshape(piece, &[count]);
+            builder.append(OpKind::Vector(VectorOp::Reduction(self.combiner, self.flags)), &[flat], [ty.clone()])
+        } else if count == ty.shape().iter().product::<i64>() {
+            builder.reshape(piece, ty.shape())
+        } else {
+            let start = builder.constant(ty.clone(), neutral(self.combiner, ty.element()));
+            let kind = VectorOp::MultiReduction(self.combiner, self.reduced.clone());
+            builder.append(OpKind::Vector(kind), &[piece, start], [ty.clone()])
+        }
+    }
+
+    fn combine(&self, warp: &mut Warp, left: Value, right: Value) -> Value {
+        let ty = warp.builder().values[left].clone();
+        let op = self.combiner.scalar_op(ty.element(), self.flags).expect("the verifier checks the combining kind");
+        warp.builder().append(OpKind::Scalar(op), &[left, right], [ty])
+    }
+}
+
+/// The bit pattern that `combiner` leaves every element alone with, up to what `reassoc` allows.
+fn neutral(combiner: Combiner, element: ScalarType) -> i64 {
+    let float = |number| element.float().map(|format| format.encode(number));
+    let least = i64::MIN >> (64 - element.bits());
+    match combiner {
+        Combiner::Add | Combiner::Or | Combiner::Xor | Combiner::MaxUi => 0,
+        Combiner::Mul => float(1.0).unwrap_or(element.truncate(1)),
+        Combiner::And | Combiner::MinUi => -1,
+        Combiner::MaxSi => least,
+        Combiner::MinSi => !least,
+        Combiner::MinNumF | Combiner::MaxNumF => float(f64::NAN).unwrap_or_default(),
+        Combiner::MinimumF => float(f64::INFINITY).unwrap_or_default(),
+        Combiner::MaximumF => float(f64::NEG_INFINITY).unwrap_or_default(),
+    }
+}
