@@ -41,13 +41,13 @@ impl Optimized {
 pub fn optimize(source: &[u8], passes: &[Pass], options: &CheckOptions) -> Result<Optimized, CheckError> {
     // A pass changes every function, so every function is checked.
     let options = CheckOptions { entry: None, ..options.clone() };
-    let mut input = read_side(Side::Before, source, options.deadline)?;
+    let mut input = read_side(Side::Before, source, &options)?;
     let mut steps = Vec::new();
     for &pass in passes {
         let start = Instant::now();
         let transformed = input.and_then(|module| Ok((transform(pass, &module, &options)?, module)));
         let (text, output) = match &transformed {
-            Ok((text, _)) => (text.clone(), read_side(Side::After, text.as_bytes(), options.deadline)?),
+            Ok((text, _)) => (text.clone(), read_side(Side::After, text.as_bytes(), &options)?),
             Err(verdict) => (String::new(), Err(verdict.clone())),
         };
         let report = match (&transformed, &output) {

@@ -26,8 +26,8 @@ pub use finding::{CallSite, Counterexample, Finding, Kind, Mismatch, Observable}
 pub use verdict::{Assume, Assumption, Judgement, Report, Verdict};
 
 use crate::{
-    frontend::{self, ReadError},
-    ir::{Body, Function, IllFormed, Module, Span},
+    frontend::{self, ReadError, Reading},
+    ir::{Body, Function, IllFormed, Module, Span, Stage, Target},
     limits::Deadline,
     semantics::{
         LaunchOptions,
@@ -45,6 +45,10 @@ pub struct CheckOptions {
     pub entry: Option<String>,
     /// The lanes, if the functions do not tell.
     pub launch: LaunchOptions,
+    /// How to read BEFORE and AFTER if they are PyPTO dumps; see [`frontend::stages`].
+    pub stages: Option<[Stage; 2]>,
+    /// The chip of such dumps.
+    pub target: Target,
     /// When to answer `unknown`.
     pub deadline: Deadline,
 }
@@ -72,15 +76,20 @@ struct Pair<'a> {
 
 /// Checks that the program in `after` refines the one in `before`.
 pub fn check(before: &[u8], after: &[u8], options: &CheckOptions) -> Result<Report, CheckError> {
-    match (read_side(Side::Before, before, options.deadline)?, read_side(Side::After, after, options.deadline)?) {
+    match (read_side(Side::Before, before, options)?, read_side(Side::After, after, options)?) {
         (Ok(before), Ok(after)) => check_modules(&before, &after, options),
         (Err(verdict), _) | (_, Err(verdict)) => Ok(Report::of_file(verdict)),
     }
 }
 
 /// Reads one side. Some reasons why that fails are verdicts.
-pub(crate) fn read_side(side: Side, text: &[u8], deadline: Deadline) -> Result<Result<Module, Verdict>, CheckError> {
-    match frontend::read(text, deadline) {
+pub(crate) fn read_side(
+    side: Side,
+    text: &[u8],
+    options: &CheckOptions,
+) -> Result<Result<Module, Verdict>, CheckError> {
+    let stage = options.stages.map(|stages| stages[side as usize]);
+    match frontend::read_as(text, Reading { stage, target: options.target }, options.deadline) {
         Ok(module) => Ok(Ok(module)),
         Err(ReadError::Unsupported(unsupported)) => Ok(Err(Verdict::Unsupported(side, unsupported))),
         Err(ReadError::IllFormed(ill_formed)) if side == Side::After => Ok(Err(Verdict::IllFormed(ill_formed))),

@@ -1,6 +1,7 @@
 //! Reads source text into the IR.
 
 mod mlir;
+pub mod stages;
 
 use crate::{
     ir::{self, IllFormed, Module, Span, Unsupported},
@@ -60,6 +61,20 @@ const START: Span = Span { line: 1, column: 1 };
 /// # Ok::<(), tilecert::frontend::ReadError>(())
 /// ```
 pub fn read(bytes: &[u8], deadline: Deadline) -> Result<Module, ReadError> {
+    read_as(bytes, Reading::default(), deadline)
+}
+
+/// What a PyPTO dump does not say about itself. MLIR says it in attributes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Reading {
+    /// What its placements mean; needed only if it has any.
+    pub stage: Option<ir::Stage>,
+    /// The chip.
+    pub target: ir::Target,
+}
+
+/// [`read`] for a file that may be a PyPTO dump.
+pub fn read_as(bytes: &[u8], _reading: Reading, deadline: Deadline) -> Result<Module, ReadError> {
     let mut module = mlir::parse(decode(bytes)?, deadline)?;
     ir::verify::admit(&mut module)?;
     Ok(module)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use crate::{
-    ir::{FastMath, FloatFormat, FloatOp},
+    ir::{FastMath, FloatFormat, FloatOp, ScalarType},
     semantics::{Bitwise, Domain, Element, Primitive, floor_div, wrap},
 };
 
@@ -22,6 +22,9 @@ pub struct Doubt {
 
 /// The slack of a value whose number is certain but whose bits are not.
 const BITS_ONLY: f32 = f32::MIN_POSITIVE;
+
+/// Bytes that are an unlikely but finite number at every width.
+const LEFTOVER: i64 = 0x5b5b_5b5b_5b5b_5b5b;
 
 impl Doubt {
     pub fn is_none(self) -> bool {
@@ -177,6 +180,10 @@ impl Domain for Concrete {
     fn select(&self, condition: Truth, then: Number, otherwise: Number) -> Number {
         let chosen = if condition.holds { then } else { otherwise };
         if condition.doubt.is_none() { chosen } else { Number { doubt: chosen.doubt.taint(condition.doubt), ..chosen } }
+    }
+
+    fn arbitrary(&self, ty: ScalarType) -> Element<Self> {
+        Cell::unwritten(ty.truncate(LEFTOVER)).into()
     }
 
     fn less_equal(&self, a: Number, b: Number) -> Truth {

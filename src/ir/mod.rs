@@ -4,11 +4,13 @@
 
 mod access;
 mod affine;
+pub(crate) mod builder;
 mod distribution;
 mod name;
 mod op;
 mod scalar_op;
 pub(crate) mod spelling;
+mod tile;
 mod types;
 pub(crate) mod verify;
 
@@ -20,6 +22,7 @@ pub use distribution::{AxisSplit, Distribution};
 pub(crate) use name::OpName;
 pub use op::{AffineOp, Combiner, Constant, Extent, MemRefOp, Op, OpKind, ShuffleMode, Transfer, VectorOp};
 pub use scalar_op::{Cast, FastMath, FloatOp, FloatPredicate, IntFlags, IntOp, IntPredicate, ScalarOp};
+pub use tile::{Constraint, Definition, DefinitionOperands, Origin, Space, Stage, Target, TileOp, Tiling};
 pub use types::{FloatFormat, MemRefType, MemorySpace, ScalarType, Shape, StridedLayout, Type, VectorType};
 pub use verify::{IllFormed, verify};
 
@@ -166,6 +169,8 @@ pub struct Function {
     pub results: Vec<Type>,
     /// `tilecert.warp_size`: how many lanes run the function, for code that has no warp op to say so.
     pub warp_size: Option<u32>,
+    /// What its placements mean, if it is part of a tile program.
+    pub tiling: Option<Tiling>,
     /// Attributes known not to affect meaning, each as its `name` or `name = value` text.
     pub inert_attributes: Vec<String>,
     /// The types of all values in the body.
@@ -206,7 +211,7 @@ pub enum Body {
 pub struct Block {
     /// The block arguments.
     pub arguments: Vec<Value>,
-    /// The ops, ending in [`OpKind::Yield`] or [`OpKind::Return`]; implicit terminators are spelled out.
+    /// The ops, ending in a yield, a condition or a return; implicit terminators are spelled out.
     pub ops: Vec<Op>,
 }
 

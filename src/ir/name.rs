@@ -77,6 +77,11 @@ impl Op {
             OpKind::Scalar(ScalarOp::CompareInt(_)) => OpName::CompareInt,
             OpKind::Scalar(ScalarOp::CompareFloat(..)) => OpName::CompareFloat,
             OpKind::Scalar(ScalarOp::Select) => OpName::Select,
+            OpKind::Arbitrary
+            | OpKind::Tile(_)
+            | OpKind::While
+            | OpKind::Condition
+            | OpKind::Scalar(ScalarOp::Unknown(_)) => unimplemented!(),
             OpKind::Constant(_) => OpName::Constant,
             OpKind::Poison => OpName::Poison,
             OpKind::Affine(op) => op.name(),
@@ -119,6 +124,7 @@ impl AffineOp {
 impl VectorOp {
     fn name(&self) -> OpName {
         match self {
+            Self::Matmul | Self::Digest => unimplemented!(),
             Self::Broadcast => OpName::Broadcast,
             Self::Extract(_) => OpName::Extract,
             Self::Insert(_) => OpName::Insert,

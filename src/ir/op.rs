@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{AffineMap, Block, FastMath, FloatOp, IntFlags, IntOp, ScalarOp, ScalarType, Shape, Span, Value};
+use super::{AffineMap, Block, FastMath, FloatOp, IntFlags, IntOp, ScalarOp, ScalarType, Shape, Span, TileOp, Value};
 
 /// One operation.
 #[derive(Clone, Debug)]
@@ -28,6 +28,10 @@ pub enum OpKind {
     Constant(Constant),
     /// `ub.poison`, a scalar or a vector.
     Poison,
+    /// `tilecert.arbitrary`: a scalar or a vector of leftover bytes. Whatever is computed from it is arbitrary too.
+    Arbitrary,
+    /// An op that declares or places on-chip memory.
+    Tile(TileOp),
     /// An op that works element by element.
     Scalar(ScalarOp),
     /// Index arithmetic.
@@ -53,6 +57,11 @@ pub enum OpKind {
         /// Whether the bounds compare as unsigned numbers.
         unsigned: bool,
     },
+    /// `scf.while`: initial values. The first region takes the carried values and ends in a [`OpKind::Condition`]; the
+    /// second takes what that passes on and yields the next carried values.
+    While,
+    /// `scf.condition`: whether to go on, then the values for the second region or, if not, for the results.
+    Condition,
     /// `scf.if`: condition. It always has two regions; a missing `else` is a block that only yields.
     If,
     /// `scf.yield`, or `gpu.yield` in a warp region: the values.
@@ -162,6 +171,11 @@ pub enum VectorOp {
     Reduction(Combiner, FastMath),
     /// `vector.multi_reduction` over these axes, ascending: source, accumulator.
     MultiReduction(Combiner, Vec<usize>),
+    /// `tilecert.matmul`: left (`...xMxK`), right (`...xKxN`), accumulator (`...xMxN`), all of one element type and
+    /// with the same leading axes. Each product is rounded and added to the accumulator, in ascending order of `K`.
+    Matmul,
+    /// `tilecert.digest`: source. Gives an `i64` that stands for all its elements in a [`ScalarOp::Unknown`].
+    Digest,
 }
 
 /// How a reduction combines two elements.

@@ -17,6 +17,9 @@ pub enum ScalarOp {
     Cast(Cast, IntFlags, FastMath),
     /// `arith.select`: condition, value if true, value if false. The condition of a vector may be a scalar.
     Select,
+    /// `tilecert.unknown`: a pure function that is not modelled, of one or more operands of any element types, with a
+    /// result of any. Ops with the same tag and types compute the same function.
+    Unknown(u64),
 }
 
 impl ScalarOp {
@@ -44,7 +47,7 @@ impl ScalarOp {
             Self::Int(_, flags) => (flags, FastMath::empty()),
             Self::Float(_, flags) | Self::CompareFloat(_, flags) => (IntFlags::default(), flags),
             Self::Cast(_, int, float) => (int, float),
-            Self::CompareInt(_) | Self::Select => Default::default(),
+            Self::CompareInt(_) | Self::Select | Self::Unknown(_) => Default::default(),
         }
     }
 }

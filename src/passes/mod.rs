@@ -1,6 +1,5 @@
 //! tilecert's own passes. Nothing here is trusted: [`crate::optimize`] certifies each output.
 
-mod builder;
 mod distribute_warp;
 
 use crate::{

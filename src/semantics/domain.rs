@@ -83,6 +83,9 @@ pub trait Domain {
     fn lookup(&self, table: &std::sync::Arc<[i64]>, position: Self::Int) -> Self::Int;
     fn select(&self, condition: Self::Bool, then: Self::Int, otherwise: Self::Int) -> Self::Int;
 
+    /// Leftover bytes, read as `ty`: BEFORE's allow anything in their place, and AFTER's must not matter.
+    fn arbitrary(&self, ty: ScalarType) -> Element<Self>;
+
     fn less_equal(&self, a: Self::Int, b: Self::Int) -> Self::Bool;
     fn equal(&self, a: Self::Int, b: Self::Int) -> Self::Bool;
     fn not(&self, a: Self::Bool) -> Self::Bool;

@@ -1,6 +1,10 @@
 //! The functions that the prover leaves uninterpreted, and what they compute on numbers.
 
-use crate::ir::{FastMath, FloatFormat, FloatOp};
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+use crate::ir::{FastMath, FloatFormat, FloatOp, ScalarType};
 
 /// A function on bit patterns. Tests answer -1 for true and 0 for false, like an `i1`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,6 +30,8 @@ pub enum Primitive {
     BitLength,
     /// The number of bits set in a non-negative number.
     CountOnes,
+    /// A function that is not modelled, with a result of this type. On numbers it is a hash of its arguments.
+    Unknown(u64, ScalarType),
 }
 
 const BEYOND_INTEGERS: i128 = 1 << 64;
@@ -39,6 +45,7 @@ impl Primitive {
             }
             Self::Less(_) | Self::Equal(_) | Self::IsNan(_) | Self::IsInfinite(_) => (-1, 0),
             Self::ToInt(_) => (-BEYOND_INTEGERS, BEYOND_INTEGERS),
+            Self::Unknown(_, ty) => (-1 << (ty.bits() - 1), (1 << (ty.bits() - 1)) - 1),
             Self::PowerOfTwo => (1, 1 << 63),
             Self::BitLength | Self::CountOnes => (0, 64),
         }
@@ -49,7 +56,7 @@ impl Primitive {
         match self {
             Self::Float(_, format, _) | Self::Convert { from: format, .. } | Self::ToInt(format) => Some(format),
             Self::Less(format) | Self::Equal(format) | Self::IsNan(format) | Self::IsInfinite(format) => Some(format),
-            Self::FromInt(_) | Self::PowerOfTwo | Self::BitLength | Self::CountOnes => None,
+            Self::FromInt(_) | Self::PowerOfTwo | Self::BitLength | Self::CountOnes | Self::Unknown(..) => None,
         }
     }
 
@@ -75,6 +82,10 @@ impl Primitive {
             Self::FromInt(format) => format.encode(round_to_odd(arguments[0])).into(),
             Self::ToInt(format) if number(format, 0).is_nan() => BEYOND_INTEGERS,
             Self::ToInt(format) => (number(format, 0) as i128).clamp(-BEYOND_INTEGERS, BEYOND_INTEGERS),
+            Self::Unknown(tag, ty) => {
+                let hash = FxBuildHasher.hash_one((tag, arguments)) as i64;
+                ty.float().map_or(ty.truncate(hash), |format| format.encode((hash % 1000) as f64 / 8.0)).into()
+            }
             Self::PowerOfTwo => 1 << arguments[0].clamp(0, 63),
             Self::BitLength => (64 - (arguments[0] as u64).leading_zeros()).into(),
             Self::CountOnes => (arguments[0] as u64).count_ones().into(),

@@ -17,6 +17,9 @@ pub fn apply<D: Domain>(d: &D, op: ScalarOp, from: ScalarType, to: ScalarType, o
             let chosen = d.branch(d.is_set(values[0]), || operands[1], || operands[2]);
             return d.poison_if(operands[0].poison, chosen);
         }
+        ScalarOp::Unknown(tag) => {
+            (d.clean(d.wrap(d.primitive(Primitive::Unknown(tag, to), &values), to.bits())), FastMath::empty())
+        }
         ScalarOp::Int(op, flags) => (integer(d, op, flags, from.bits(), &values), FastMath::empty()),
         ScalarOp::Float(op, flags) => {
             (d.clean(d.primitive(Primitive::Float(op, format(), flags - POISON_FLAGS), &values)), flags)

@@ -14,7 +14,15 @@ type Elements<D> = SmallVec<[Element<D>; 4]>;
 
 /// Whether [`element`] defines ops of this kind.
 pub fn is_computation(kind: &OpKind) -> bool {
-    matches!(kind, OpKind::Constant(_) | OpKind::Poison | OpKind::Scalar(_) | OpKind::Affine(_) | OpKind::Vector(_))
+    matches!(
+        kind,
+        OpKind::Constant(_)
+            | OpKind::Poison
+            | OpKind::Arbitrary
+            | OpKind::Scalar(_)
+            | OpKind::Affine(_)
+            | OpKind::Vector(_)
+    )
 }
 
 /// The element at `index` of result number `result`, for an op that [`is_computation`].
@@ -30,6 +38,7 @@ pub fn element<D: Domain>(
     match &op.kind {
         OpKind::Constant(constant) => d.clean(constant_element(d, constant, d.linearize(index, ty.shape()))),
         OpKind::Poison => Element { value: d.int(0), poison: d.truth(true) },
+        OpKind::Arbitrary => d.arbitrary(ty.element()),
         OpKind::Scalar(scalar_op) => {
             // Slicing the index lets the scalar condition of a `select` stand for a whole mask.
             let operand = |(position, &value)| operands.element(position, &index[..types[value].shape().len()]);
@@ -160,6 +169,30 @@ fn vector<D: Domain>(
             let start = (op.operands.len() == 2).then(|| operands.scalar(1));
             let item = |position| operands.element(0, &[position][..shape_of(0).len()]);
             reduce(d, *combiner, *flags, ty.element(), start, shape_of(0).iter().product(), &item, operands)
+        }
+        VectorOp::Matmul => {
+            let (element, last) = (ty.element(), index.len() - 1);
+            let [sum, product] = [Combiner::Add, Combiner::Mul]
+                .map(|combiner| combiner.scalar_op(element, FastMath::empty()).expect("both apply to any type"));
+            let item = |k| {
+                let factors = [(0, last), (1, last - 1)].map(|(position, contracted)| {
+                    let mut source = Index::<D>::from_slice(index);
+                    source[contracted] = k;
+                    operands.element(position, &source)
+                });
+                scalar::apply(d, product, element, element, &factors)
+            };
+            operands.fold(sum, element, Some(operands.element(2, index)), shape_of(0)[last], &item)
+        }
+        VectorOp::Digest => {
+            let item = |position| operands.element(0, &d.delinearize(position, shape_of(0)));
+            operands.fold(
+                ScalarOp::Unknown(0),
+                ty.element(),
+                Some(d.clean(d.int(0))),
+                shape_of(0).iter().product(),
+                &item,
+            )
         }
         VectorOp::MultiReduction(combiner, axes) => {
             let reduced: Shape = axes.iter().map(|&axis| shape_of(0)[axis]).collect();

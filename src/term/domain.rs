@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{Head, Term, Terms};
 use crate::{
-    ir::{FastMath, FloatOp},
-    semantics::{Bitwise, Domain, Primitive},
+    ir::{FastMath, FloatOp, ScalarType},
+    semantics::{Bitwise, Domain, Element, Primitive},
 };
 
 impl Domain for Terms {
@@ -72,6 +72,11 @@ impl Domain for Terms {
 
     fn select(&self, condition: Term, then: Term, otherwise: Term) -> Term {
         self.choose(condition, then, otherwise)
+    }
+
+    // Poison has just the properties that are asked for.
+    fn arbitrary(&self, _: ScalarType) -> Element<Self> {
+        Element { value: self.int(0), poison: Term::TRUE }
     }
 
     fn less_equal(&self, a: Term, b: Term) -> Term {

@@ -125,6 +125,7 @@ impl Common {
             entry: entry.map(|name| name.trim_start_matches('@').to_owned()),
             launch: LaunchOptions { warp_size: self.warp_size, lane_argument: self.lane_argument },
             deadline: Deadline::after(self.timeout),
+            ..CheckOptions::default()
         }
     }
 }

@@ -238,6 +238,7 @@ impl<'a> BodyPrinter<'a> {
     fn vector(&mut self, op: &'a Op, vector: &VectorOp) {
         let operands = &op.operands[..];
         match vector {
+            VectorOp::Matmul | VectorOp::Digest => unimplemented!(),
             VectorOp::Broadcast | VectorOp::ShapeCast => {
                 self.operands(operands);
                 self.conversion(op, "to");

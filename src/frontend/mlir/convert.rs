@@ -136,7 +136,7 @@ impl Conversion<'_, '_> {
             ScalarOp::Float(op, _) => ScalarOp::Float(op, float),
             ScalarOp::CompareFloat(predicate, _) => ScalarOp::CompareFloat(predicate, float),
             ScalarOp::Cast(op, ..) => ScalarOp::Cast(op, int, float),
-            ScalarOp::CompareInt(_) | ScalarOp::Select => op,
+            ScalarOp::CompareInt(_) | ScalarOp::Select | ScalarOp::Unknown(_) => op,
         }))
     }
 

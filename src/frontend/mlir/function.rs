@@ -191,7 +191,18 @@ fn build(name: &str, public: bool, code: Code<'_>, attributes: &mut Attributes<'
     let warp_size = attributes.optional("tilecert.warp_size", Attribute::integer)?.map(lanes).transpose()?;
     let inert_attributes = attributes.inert(INERT)?;
     attributes.finish()?;
-    Ok(Function { name: name.to_owned(), public, parameters, results, warp_size, inert_attributes, values, body, span })
+    Ok(Function {
+        tiling: None,
+        name: name.to_owned(),
+        public,
+        parameters,
+        results,
+        warp_size,
+        inert_attributes,
+        values,
+        body,
+        span,
+    })
 }
 
 /// The attributes of each of `count` parameters or results.

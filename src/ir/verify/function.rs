@@ -150,6 +150,7 @@ impl Walk<'_> {
             OpKind::Warp { size } => control::check_warp(site, *size),
             OpKind::Shuffle(_) => control::check_shuffle(site),
             OpKind::Barrier => site.operands::<0>().and(site.results::<0>()).map(|[]| ()),
+            OpKind::Arbitrary | OpKind::Tile(_) | OpKind::While | OpKind::Condition => unimplemented!(),
             OpKind::Opaque { .. } => Ok(()),
         }
     }

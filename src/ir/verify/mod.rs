@@ -117,6 +117,7 @@ impl Function {
             public,
             parameters: Vec::new(),
             results: Vec::new(),
+            tiling: None,
             warp_size: None,
             inert_attributes: Vec::new(),
             values: super::Values::default(),

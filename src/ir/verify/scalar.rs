@@ -28,6 +28,7 @@ pub fn check(site: Site<'_>, op: ScalarOp) -> Checked {
         "has a flag that does not apply to it"
     );
     match op {
+        ScalarOp::Unknown(_) => unimplemented!(),
         ScalarOp::Int(op, _) => site.gives(uniform_operands(site, op.arity(), false)?),
         ScalarOp::Float(op, _) => site.gives(uniform_operands(site, op.arity(), true)?),
         ScalarOp::CompareInt(_) => site.gives(&uniform_operands(site, 2, false)?.with_element(ScalarType::BOOL)),

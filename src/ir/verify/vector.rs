@@ -11,6 +11,7 @@ use crate::ir::{Combiner, Extent, FastMath, ScalarType, Shape, Type, Value, Vect
 
 pub fn check(site: Site<'_>, op: &VectorOp) -> Checked {
     match op {
+        VectorOp::Matmul | VectorOp::Digest => unimplemented!(),
         VectorOp::Broadcast => check_broadcast(site),
         VectorOp::Extract(position) => {
             let [source] = site.operands_then_indices(Extent::dynamic_count(position))?;

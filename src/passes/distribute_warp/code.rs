@@ -8,8 +8,8 @@ use super::{
     indices::Indices,
 };
 use crate::{
+    ir::builder::Builder,
     ir::{Block, Op, OpKind, Value, Values},
-    passes::builder::Builder,
 };
 
 /// A block that waits while one nested in it is built.

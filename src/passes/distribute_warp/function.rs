@@ -4,8 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::{Context, code::Code, footprint::Footprint, guards, region, scratch::Scratch};
 use crate::{
+    ir::builder::ValueList,
     ir::{Block, Op, OpKind, Value, Values},
-    passes::{PassError, builder::ValueList},
+    passes::PassError,
 };
 
 struct Rewriter<'a, 'm> {

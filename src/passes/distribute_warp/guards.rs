@@ -4,8 +4,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
+    ir::builder::Builder,
     ir::{Block, Op, OpKind, Value},
-    passes::builder::Builder,
 };
 
 type UseCounts = FxHashMap<Value, usize>;

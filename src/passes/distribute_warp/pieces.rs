@@ -2,8 +2,8 @@
 
 use super::{layout, warp::Warp};
 use crate::{
+    ir::builder::{Formula, ValueList},
     ir::{Distribution, Extent, IntOp, IntPredicate, OpKind, ScalarOp, Shape, Type, Value, VectorOp},
-    passes::builder::{Formula, ValueList},
 };
 
 /// One op, as the lanes are to run it.

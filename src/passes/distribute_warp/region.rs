@@ -15,12 +15,10 @@ use super::{
     warp::Warp,
 };
 use crate::{
+    ir::builder::{Formula, ValueList},
     ir::{Access, Block, Distribution, MemRefOp, Op, OpKind, Transfer, Type, Value},
     limits::TimedOut,
-    passes::{
-        PassError,
-        builder::{Formula, ValueList},
-    },
+    passes::PassError,
 };
 
 /// A value that some lanes have sent and the others have yet to take.

@@ -4,11 +4,11 @@ use itertools::Itertools;
 
 use super::{code::Code, footprint::Footprint, layout};
 use crate::{
+    ir::builder::{Builder, Formula, ValueList},
     ir::{
         Access, AxisSplit, Cast, Distribution, Extent, IntPredicate, Op, OpKind, ScalarOp, ScalarType, Shape,
         ShuffleMode, Type, Value, VectorOp,
     },
-    passes::builder::{Builder, Formula, ValueList},
 };
 
 /// Emits code for the lanes of one warp op.
