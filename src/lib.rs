@@ -25,6 +25,7 @@ pub mod frontend;
 pub mod interpreter;
 pub mod ir;
 pub mod limits;
+mod lowering;
 mod passes;
 mod pipeline;
 pub mod report;

@@ -5,8 +5,8 @@ use std::fmt;
 use itertools::Itertools;
 
 use crate::{
-    interpreter::{Fault, FaultCause, Inputs, Scalar},
-    ir::Span,
+    interpreter::{Fault, FaultCause, Inputs, Overwrite, Scalar},
+    ir::{Breach, Span},
 };
 
 /// The kind of a refutation.
@@ -39,6 +39,8 @@ pub struct Counterexample {
     pub settings: Vec<String>,
     /// What goes wrong.
     pub finding: Finding,
+    /// The first use of a placed tile that finds other bytes, if there is one.
+    pub overwrite: Option<Overwrite>,
 }
 
 /// What AFTER does that BEFORE does not allow.
@@ -114,8 +116,9 @@ impl Finding {
             Self::Fault(fault) => match fault.cause {
                 FaultCause::Race { .. } => Kind::Race,
                 FaultCause::Deadlock { .. } => Kind::Deadlock,
-                FaultCause::OutOfBounds { .. } => Kind::OutOfBounds,
-                FaultCause::Undefined(_) => Kind::Undefined,
+                FaultCause::OutOfBounds { .. } | FaultCause::Placement(Breach::Outside, _) => Kind::OutOfBounds,
+                FaultCause::Placement(Breach::Overlap, _) => Kind::WrongValue,
+                FaultCause::Undefined(_) | FaultCause::Placement(Breach::Misplaced, _) => Kind::Undefined,
             },
             Self::Mismatch(Mismatch { actual: Scalar::Uninitialized, .. }) => Kind::Uninitialized,
             Self::Mismatch(_) | Self::OtherCall { .. } => Kind::WrongValue,

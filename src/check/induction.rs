@@ -82,8 +82,7 @@ impl Guesses {
         let in_step = is_uniform(world, &[entry.scope.guard, entry.count]);
         let mut firsts = FxHashMap::default();
         let plan = |(position, (&(ty, initial), struck)): (usize, (&(&Type, TileId), &Struck))| {
-            let body = &entry.op.regions[0];
-            if body.yielded()[position] == body.arguments[1 + position] {
+            if entry.is_invariant(position) {
                 return CarryPlan::Invariant;
             }
             let (value, poison) = any_element(world, &entry.scope, ty, initial);
@@ -273,9 +272,17 @@ impl<'l, 'w, 'a> Follower<'l, 'w, 'a> {
         }
         let found = candidates.into_iter().find(|&number| {
             let other = &self.before.loops[number].entry;
+            // A `while` loop takes on its partner's count, and must then show that it stops there.
+            let is_while = entry.op.kind == OpKind::While;
+            let count = if is_while { other.count } else { entry.count };
             let runs = |count| d.less(d.int(0), count);
-            let counts_differ = d.and(d.differ(entry.count, other.count), d.or(runs(entry.count), runs(other.count)));
-            self.check.prover.exclude(d.and(entry.scope.path, d.or(d.not(other.scope.guard), counts_differ))).is_ok()
+            let counts_differ = d.and(d.differ(count, other.count), d.or(runs(count), runs(other.count)));
+            is_while == (other.op.kind == OpKind::While)
+                && self
+                    .check
+                    .prover
+                    .exclude(d.and(entry.scope.path, d.or(d.not(other.scope.guard), counts_differ)))
+                    .is_ok()
         })?;
         unpaired.remove(&found);
         self.last_paired = found;
@@ -321,11 +328,13 @@ impl<'a> Guide<'a> for Follower<'_, '_, 'a> {
 fn fingerprint(entry: &LoopEntry) -> BTreeMap<String, usize> {
     let mut counts = BTreeMap::new();
     let mut count = |feature: String| *counts.entry(feature).or_default() += 1;
-    entry.op.regions[0].walk(&mut |op| match &op.kind {
-        OpKind::Scalar(op @ (ScalarOp::Int(..) | ScalarOp::Float(..))) => count(format!("{op:?}")),
-        OpKind::Opaque { name, .. } | OpKind::Call(name) => count(name.to_string()),
-        OpKind::For { .. } => count("for".to_owned()),
-        _ => {}
+    entry.op.regions.iter().for_each(|region| {
+        region.walk(&mut |op| match &op.kind {
+            OpKind::Scalar(op @ (ScalarOp::Int(..) | ScalarOp::Float(..))) => count(format!("{op:?}")),
+            OpKind::Opaque { name, .. } | OpKind::Call(name) => count(name.to_string()),
+            OpKind::For { .. } | OpKind::While => count("loop".to_owned()),
+            _ => {}
+        })
     });
     entry.memories.iter().for_each(|memory| count(format!("{:?}", memory.storage)));
     let elements = entry.initial.iter().map(|(ty, _)| ty.element());

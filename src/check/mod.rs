@@ -16,6 +16,7 @@ mod search;
 mod strategy;
 #[cfg(test)]
 mod tests;
+mod tiles;
 mod trials;
 mod verdict;
 mod witness;
@@ -27,8 +28,9 @@ pub use verdict::{Assume, Assumption, Judgement, Report, Verdict};
 
 use crate::{
     frontend::{self, ReadError, Reading},
-    ir::{Body, Function, IllFormed, Module, Span, Stage, Target},
+    ir::{Body, Function, IllFormed, Module, Span, Stage, Target, Unsupported},
     limits::Deadline,
+    lowering::{Purpose, lower},
     semantics::{
         LaunchOptions,
         launch::{Launch, LaunchError, Side},
@@ -102,8 +104,9 @@ pub(crate) fn read_side(
 
 /// [`check`] for modules that the reader has verified.
 pub(crate) fn check_modules(before: &Module, after: &Module, options: &CheckOptions) -> Result<Report, CheckError> {
+    let [lowered_before, lowered_after] = [before, after].map(|module| lower(module, Purpose::Check));
     let mut scopes = Vec::new();
-    pair_scopes(before, after, &mut scopes);
+    pair_scopes(&lowered_before, &lowered_after, &mut scopes);
     let scopes: Vec<_> = scopes.into_iter().map(|(old, new)| (old, Symbols::new(old), new.map(Symbols::new))).collect();
     let mut tasks = Vec::new();
     for (module, old, new) in &scopes {
@@ -120,7 +123,8 @@ pub(crate) fn check_modules(before: &Module, after: &Module, options: &CheckOpti
         tasks.extend(module.functions.iter().filter(is_wanted).map(|function| (function, old, new.as_ref())));
     }
     let judge = |&(function, old, new): &(&Function, &Symbols, Option<&Symbols>)| {
-        let (verdict, assumptions) = judge(function, old, new, options).unwrap_or_else(|verdict| (verdict, Vec::new()));
+        let (verdict, assumptions) =
+            judge(function, old, new, after, options).unwrap_or_else(|verdict| (verdict, Vec::new()));
         Judgement { function: Some(function.name.clone()), verdict, assumptions }
     };
     // Starting the thread pool would be a good part of the time for one small kernel.
@@ -146,21 +150,37 @@ fn judge<'a>(
     function: &'a Function,
     old: &'a Symbols<'a>,
     new: Option<&'a Symbols<'a>>,
+    as_read: &Module,
     options: &CheckOptions,
 ) -> Result<(Verdict, Vec<Assumption>), Verdict> {
     options.deadline.check().map_err(|timed_out| Verdict::Unknown(timed_out.to_string()))?;
+    // PyPTO's passes may rename a kernel or give it further parameters, so that is no fault there.
+    let misfit = |IllFormed { cause, span }| match function.tiling {
+        Some(_) => Verdict::Unsupported(Side::After, Unsupported::new(format!("a step after which {cause}"), span)),
+        None => Verdict::IllFormed(IllFormed { cause, span }),
+    };
     let is_callable = |other: &&Function| !matches!(other.body, Body::External) && (other.public || !function.public);
     let Some((new, counterpart)) = new.and_then(|new| Some((new, new.function(&function.name).filter(is_callable)?)))
     else {
         let cause = format!("@{} is missing, or no longer public", function.name);
-        return Err(Verdict::IllFormed(IllFormed { cause, span: Span { line: 1, column: 1 } }));
+        return Err(misfit(IllFormed { cause, span: Span { line: 1, column: 1 } }));
     };
     let before = &Program::new(old, function).map_err(|unsupported| Verdict::Unsupported(Side::Before, unsupported))?;
     let after =
         &Program::new(new, counterpart).map_err(|unsupported| Verdict::Unsupported(Side::After, unsupported))?;
     let launch = &Launch::new(before, after, options.launch).map_err(|error| match error {
         LaunchError::Unsupported(side, unsupported) => Verdict::Unsupported(side, unsupported),
-        LaunchError::IllFormed(ill_formed) => Verdict::IllFormed(ill_formed),
+        LaunchError::IllFormed(ill_formed) => misfit(ill_formed),
     })?;
-    Ok(strategy::decide(&Pair { before, after, launch }, options.assume, options.deadline))
+    if function.tiling.is_some() {
+        tiles::require_same_protocol(before, after)?;
+    }
+    let (mut verdict, assumptions) =
+        strategy::decide(&Pair { before, after, launch }, options.assume, options.deadline);
+    if let Verdict::Refuted(found) = &mut verdict
+        && counterpart.tiling.is_some_and(|tiling| tiling.stage != Stage::Values)
+    {
+        found.overwrite = tiles::explain(before, as_read, found, options.launch, options.deadline);
+    }
+    Ok((verdict, assumptions))
 }

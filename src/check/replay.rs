@@ -5,6 +5,7 @@ use itertools::{EitherOrBoth, Itertools};
 use super::{
     Pair,
     finding::{CallSite, Finding, Mismatch, Observable},
+    tiles::is_replay_faithful,
 };
 use crate::{
     interpreter::{
@@ -40,7 +41,7 @@ pub fn replay(pair: &Pair, environment: &Environment, domain: Concrete, budget: 
         return Trial::Useless;
     }
     let Some(after) = run(pair.after, Side::After) else { return Trial::OutOfBudget };
-    if after.steering.slack > 0.0 {
+    if after.steering.slack > 0.0 || !is_replay_faithful(pair) {
         return Trial::Agrees;
     }
     let finding = after.fault.clone().map(Finding::Fault);

@@ -107,7 +107,7 @@ impl Search<'_, '_> {
             smaller.any(|smaller| accept(&mut environment, &|changed| changed.pin(source, 0, smaller)));
         }
         let inputs = Inputs::describe(&environment, self.pair.before, self.pair.launch);
-        Counterexample { inputs, settings: self.settings(&environment), finding }
+        Counterexample { inputs, settings: self.settings(&environment), finding, overwrite: None }
     }
 
     fn settings(&self, environment: &Environment) -> Vec<String> {

@@ -116,6 +116,8 @@ fn is_defined_on(world: &World, before: &Execution, mut environment: Environment
                     // Far enough apart for all but absurd buffers, whose overlap would only show as a race.
                     Input::Address(id) => (id.0 as i64 % 256) << 36,
                     Input::Unwritten(_) => return None,
+                    // That it does not run at all is the one way to know that a `while` loop ends.
+                    Input::TripCount(..) => 0,
                     Input::Argument(position) => {
                         environment.element(Source::Argument { position, lane: 0 }, 0, ty, true)
                     }

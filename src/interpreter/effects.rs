@@ -91,6 +91,9 @@ impl<'a> Machine<'a> {
             }
             Ok(element)
         })?;
+        if access.stored.is_some() && activation.function.tiling.is_some() {
+            self.last_stores.insert(op.span, self.lanes[lane].occasion());
+        }
         Ok(access.stored.is_none().then_some(tile))
     }
 

@@ -1,10 +1,10 @@
 //! The ways in which a run can go wrong.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use itertools::Itertools;
 
-use crate::ir::Span;
+use crate::ir::{Breach, Span};
 
 /// One lane at one op.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
@@ -68,6 +68,8 @@ pub enum FaultCause {
         /// The view's extents.
         shape: Vec<i64>,
     },
+    /// A tile is placed against the rules, as the sentence says.
+    Placement(Breach, Arc<str>),
     /// Anything else, as a phrase that follows "the op".
     Undefined(&'static str),
 }
@@ -91,6 +93,7 @@ impl fmt::Display for Fault {
             FaultCause::OutOfBounds { place, shape } => {
                 write!(f, "lane {lane} accesses {place}, outside the extents {}", shape.iter().format("x"))
             }
+            FaultCause::Placement(_, sentence) => f.write_str(sentence),
             FaultCause::Undefined(what) => write!(f, "on lane {lane}, the op {what}"),
         }
     }

@@ -3,7 +3,10 @@
 //! A race is found whatever the order of the lanes, and a run without one gives the same result in every order, so
 //! one schedule stands for all.
 
+use rustc_hash::FxHashMap;
+
 use super::{
+    audit::{Occasion, Overwrite},
     concrete::{Cell, Concrete, Doubt, Number, Truth},
     environment::{Environment, Source},
     fault::{Fault, FaultCause, Site, Stop},
@@ -11,7 +14,7 @@ use super::{
     memory::Memory,
 };
 use crate::{
-    ir::{Op, OpKind, Type},
+    ir::{Op, OpKind, Span, TileOp, Type, VectorOp},
     limits::Deadline,
     semantics::{
         Domain, Element, Index, Operands,
@@ -56,6 +59,10 @@ pub struct Machine<'a> {
     pub steering: Doubt,
     /// The undefined behaviour that ended the run, if any did.
     pub fault: Option<Fault>,
+    /// What the first audit that failed found. It ends the run.
+    pub overwrite: Option<Overwrite>,
+    /// The last execution of each statement that stores.
+    pub(super) last_stores: FxHashMap<Span, Occasion>,
 }
 
 impl<'a> Machine<'a> {
@@ -69,9 +76,21 @@ impl<'a> Machine<'a> {
         budget: Budget,
     ) -> Result<Self, Stop> {
         let memory = Memory::new(side, &launch.buffers, environment);
-        let (lanes, steering) = Default::default();
-        let mut machine =
-            Self { program, launch, side, environment, domain, budget, lanes, memory, steering, fault: None };
+        let (lanes, steering, fault, overwrite, last_stores) = Default::default();
+        let mut machine = Self {
+            program,
+            launch,
+            side,
+            environment,
+            domain,
+            budget,
+            lanes,
+            memory,
+            steering,
+            fault,
+            overwrite,
+            last_stores,
+        };
         match machine.start().and_then(|()| machine.schedule()) {
             Ok(()) => Ok(machine),
             Err(Stop::Fault(fault)) => Ok(Self { fault: Some(*fault), ..machine }),
@@ -111,11 +130,11 @@ impl<'a> Machine<'a> {
     fn schedule(&mut self) -> Result<(), Stop> {
         loop {
             for lane in 0..self.lanes.len() {
-                while self.lanes[lane].status == Status::Running {
+                while self.lanes[lane].status == Status::Running && self.overwrite.is_none() {
                     self.step(lane)?;
                 }
             }
-            if self.lanes.iter().all(|lane| lane.status == Status::Finished) {
+            if self.overwrite.is_some() || self.lanes.iter().all(|lane| lane.status == Status::Finished) {
                 return Ok(());
             }
             if self.lanes.iter().all(|lane| lane.status != Status::Running) {
@@ -158,7 +177,20 @@ impl<'a> Machine<'a> {
                 return Ok(());
             }
             OpKind::For { .. } => return self.iterate(lane, 0, self.lanes[lane].top().get_all(&op.operands[3..])),
-            OpKind::Yield | OpKind::Return => return self.leave(lane, op),
+            OpKind::While => {
+                let activation = self.lanes[lane].top_mut();
+                activation.enter(&op.regions[0], 0, activation.get_all(&op.operands));
+                return Ok(());
+            }
+            OpKind::Tile(TileOp::Forbid(breach, sentence)) => {
+                let broken = self.lanes[lane].top().operands(d).scalar(0);
+                if self.decide(d.or(broken.poison, d.is_set(broken.value))) {
+                    return Err(Stop::fault(self.site(lane), FaultCause::Placement(*breach, sentence.clone())));
+                }
+                Vec::new()
+            }
+            OpKind::Tile(TileOp::Audit(audit)) => self.audit(lane, audit, op).map(|()| Vec::new())?,
+            OpKind::Yield | OpKind::Condition | OpKind::Return => return self.leave(lane, op),
             OpKind::Warp { .. } | OpKind::Shuffle(_) | OpKind::Barrier => {
                 self.lanes[lane].status = Status::Waiting;
                 return Ok(());
@@ -181,8 +213,10 @@ impl<'a> Machine<'a> {
         let activation = self.lanes[lane].top();
         let (types, operands) = (&activation.function.values, activation.operands(d));
         // A reduction's work lies in its operand.
-        self.budget
-            .spend(op.operands.first().map_or(0, |&operand| activation.get(operand).cells().len() as u64 / 2))?;
+        let first_size = op.operands.first().map_or(0, |&operand| activation.get(operand).cells().len() as u64);
+        let columns =
+            if op.kind == OpKind::Vector(VectorOp::Matmul) { types[op.results[0]].shape().last() } else { None };
+        self.budget.spend(first_size * columns.map_or(1, |&columns| columns as u64) / 2)?;
         let hazard = tile::hazard(&op.kind);
         let mut undefined = d.truth(false);
         let mut results = Vec::with_capacity(op.results.len());
@@ -215,6 +249,23 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
+    /// Goes from one region of the current `while` to the other, or ends the loop.
+    fn hand_over(&mut self, lane: usize, iteration: i64, terminator: &Op, mut values: Vec<Datum>) -> Result<(), Stop> {
+        let regions = &self.lanes[lane].top().op().regions;
+        if terminator.kind == OpKind::Yield {
+            self.lanes[lane].top_mut().enter(&regions[0], iteration + 1, values);
+            return Ok(());
+        }
+        let condition = Element::<Concrete>::from(values.remove(0).cells()[0]);
+        self.forbid(lane, condition.poison, "branches on poison")?;
+        if self.decide(self.domain.is_set(condition.value)) {
+            self.lanes[lane].top_mut().enter(&regions[1], iteration, values);
+        } else {
+            self.lanes[lane].top_mut().finish(values);
+        }
+        Ok(())
+    }
+
     /// Hands the operands of a terminator to the op around it.
     fn leave(&mut self, lane: usize, terminator: &Op) -> Result<(), Stop> {
         let state = &mut self.lanes[lane];
@@ -226,6 +277,7 @@ impl<'a> Machine<'a> {
         match state.calls.last().map(|activation| &activation.op().kind) {
             None => (state.status, state.returned) = (Status::Finished, values),
             Some(OpKind::For { .. }) => return self.iterate(lane, frame.iteration + 1, values),
+            Some(OpKind::While) => return self.hand_over(lane, frame.iteration, terminator, values),
             Some(OpKind::Warp { .. }) => return self.leave_warp(&values),
             Some(_) => state.top_mut().finish(values),
         }

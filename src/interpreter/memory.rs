@@ -178,9 +178,13 @@ impl<'a> Memory<'a> {
     /// An element of a buffer and who wrote it last, without counting as an access.
     pub fn inspect(&self, id: StorageId, position: i64) -> (Cell, Option<Site>) {
         let allocation = self.allocation(id);
-        let storage = allocation.view.storage;
-        let mut writer = None;
-        let element = access::load(&Concrete::default(), &allocation.view, &allocation.index(position), |at| {
+        self.peek(&allocation.view, &allocation.index(position))
+    }
+
+    /// The same for the element at `position` of a view.
+    pub fn peek(&self, view: &View<Number>, position: &[Number]) -> (Cell, Option<Site>) {
+        let (storage, mut writer) = (view.storage, None);
+        let element = access::load(&Concrete::default(), view, position, |at| {
             let cell = at[0].value as i64;
             let slot = self.storages[storage.0].slots.get(&cell);
             writer = writer.or(slot.and_then(|slot| slot.last_write));

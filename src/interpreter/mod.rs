@@ -1,5 +1,6 @@
 //! The interpreter: the semantics on numbers. It backs `tilecert run`, and every refutation is replayed on it.
 
+mod audit;
 mod collective;
 pub(crate) mod concrete;
 mod effects;
@@ -12,6 +13,7 @@ mod memory;
 mod outcome;
 mod value;
 
+pub use audit::{Occasion, Overwrite};
 pub use environment::Fill;
 pub use fault::{Fault, FaultCause, Place, Site};
 pub use inputs::{CallOutput, Inputs, InputsError};

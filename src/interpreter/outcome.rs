@@ -13,6 +13,7 @@ use super::{
 use crate::{
     ir::{Body, Function, Module, Type, Unsupported},
     limits::{Deadline, TimedOut},
+    lowering::{Purpose, lower},
     semantics::{
         LaunchOptions,
         event::Signature,
@@ -103,9 +104,13 @@ pub struct BufferOutcome {
 
 /// Interprets a function of `module`.
 pub fn run(module: &Module, options: &RunOptions) -> Result<Outcome, RunError> {
-    let (scope, function) = find_entry(module, options.entry.as_deref())?;
+    let module = lower(module, Purpose::Check);
+    let (scope, function) = find_entry(&module, options.entry.as_deref())?;
     let symbols = Symbols::new(scope);
     let program = Program::new(&symbols, function)?;
+    if let Some(&span) = program.unknown_functions.values().next() {
+        return Err(Unsupported::new("running an op whose arithmetic is not modelled", span).into());
+    }
     let launch = Launch::new(&program, &program, options.launch).map_err(|error| match error {
         LaunchError::Unsupported(_, unsupported) => unsupported,
         LaunchError::IllFormed(conflict) => Unsupported::new(format!("a function in which {conflict}"), conflict.span),

@@ -22,7 +22,9 @@ pub use distribution::{AxisSplit, Distribution};
 pub(crate) use name::OpName;
 pub use op::{AffineOp, Combiner, Constant, Extent, MemRefOp, Op, OpKind, ShuffleMode, Transfer, VectorOp};
 pub use scalar_op::{Cast, FastMath, FloatOp, FloatPredicate, IntFlags, IntOp, IntPredicate, ScalarOp};
-pub use tile::{Constraint, Definition, DefinitionOperands, Origin, Space, Stage, Target, TileOp, Tiling};
+pub use tile::{
+    Audit, Breach, Constraint, Definition, DefinitionOperands, Origin, Space, Stage, Target, TileOp, Tiling,
+};
 pub use types::{FloatFormat, MemRefType, MemorySpace, ScalarType, Shape, StridedLayout, Type, VectorType};
 pub use verify::{IllFormed, verify};
 

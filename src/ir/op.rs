@@ -242,7 +242,8 @@ pub enum MemRefOp {
         /// The source axis behind each axis of the result, ascending. The others have the static size 1.
         kept: Vec<usize>,
     },
-    /// `memref.view` of a dense one-dimensional `i8` buffer: buffer, byte shift, dynamic extents.
+    /// `memref.view` of a dense one-dimensional buffer: buffer, shift in its elements, dynamic extents. Those are `i8`
+    /// except in lowered tile programs.
     View,
 }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use strum::{Display, EnumIter, EnumString, VariantNames};
 
-use super::{Extent, Op, Value};
+use super::{Extent, Op, Span, Value};
 
 /// How far memory has been assigned, and so what placements and yields mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString, serde::Serialize)]
@@ -92,6 +92,34 @@ pub enum TileOp {
     },
     /// `tilecert.tile`: see [`Definition`] for the operands. Gives one vector.
     Define(Arc<Definition>),
+    /// Only in lowered programs: it is undefined, for the reason given, if its `i1` operand is set.
+    Forbid(Breach, Arc<str>),
+    /// Only in lowered programs: notes whether a view holds a vector. It has no effect.
+    Audit(Arc<Audit>),
+}
+
+/// A way to break the rules of placement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Breach {
+    /// A tile lies outside its buffer, or outside the usable part of its space.
+    Outside,
+    /// A tile is not aligned, lies in another space, or has no place.
+    Misplaced,
+    /// An op's tiles do not meet its [`Constraint`]s.
+    Overlap,
+}
+
+/// What a [`TileOp::Audit`] is about.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Audit {
+    /// The tile's name.
+    pub tile: Arc<str>,
+    /// Where it is defined.
+    pub defined: Span,
+    /// The name of its buffer or space.
+    pub memory: Arc<str>,
+    /// The offset there of the storage behind the view.
+    pub first_byte: i64,
 }
 
 /// One statement's tile. Its operands are, in order: the source, unless it is [`Origin::Create`]; a position for each

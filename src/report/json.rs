@@ -37,8 +37,9 @@ fn judgement(Judgement { function, verdict, assumptions }: &Judgement) -> Json {
         Verdict::IllFormed(ill_formed) => merged(json!({ "side": Side::After }), json!(ill_formed.span)),
         Verdict::Unknown(_) | Verdict::Refuted(_) => Json::Null,
     };
-    let counterexample =
-        verdict.counterexample().map(|found| merged(finding(&found.finding), json!({ "inputs": found.inputs })));
+    let counterexample = verdict
+        .counterexample()
+        .map(|found| merged(finding(&found.finding), json!({ "inputs": found.inputs, "overwrite": found.overwrite })));
     let common = json!({
         "verdict": verdict.name(),
         "kind": verdict.kind(),
@@ -56,7 +57,7 @@ fn finding(finding: &Finding) -> Json {
             FaultCause::Race { place, other, .. } => merged(json!(place), json!({ "other": other })),
             FaultCause::Deadlock { absent, .. } => json!({ "absent_lane": absent }),
             FaultCause::OutOfBounds { place, shape } => merged(json!(place), json!({ "shape": shape })),
-            FaultCause::Undefined(_) => Json::Null,
+            FaultCause::Undefined(_) | FaultCause::Placement(..) => Json::Null,
         },
         Finding::Mismatch(mismatch) => json!({
             "observable": mismatch.observable.to_string(),

@@ -69,7 +69,10 @@ fn judgement(
     lines
 }
 
-fn counterexample(Counterexample { inputs, settings, finding }: &Counterexample, sources: Sources) -> Vec<String> {
+fn counterexample(
+    Counterexample { inputs, settings, finding, overwrite }: &Counterexample,
+    sources: Sources,
+) -> Vec<String> {
     let [before, after] = finding.spans();
     let other = match finding {
         Finding::Fault(Fault { cause: FaultCause::Race { other, .. }, .. }) => Some(other.span),
@@ -77,6 +80,11 @@ fn counterexample(Counterexample { inputs, settings, finding }: &Counterexample,
     };
     let mut lines = Vec::from_iter(before.map(|span| excerpt(sources.before, span)));
     lines.extend(other.into_iter().chain(after).dedup().map(|span| excerpt(sources.after, span)));
+    if let Some(overwrite) = overwrite {
+        lines.push(format!("  because {overwrite}"));
+        let spans = overwrite.writer.iter().chain([&overwrite.read]).map(|occasion| occasion.span);
+        lines.extend(spans.dedup().map(|span| excerpt(sources.after, span)));
+    }
     let which = if settings.is_empty() { "all" } else { "other" };
     let rest = format!("{which} values from fill `{}` with seed {}", inputs.fill, inputs.seed);
     lines.push(format!("  input: {}", settings.iter().chain([&rest]).join(", ")));

@@ -11,7 +11,7 @@ pub fn address_uses(function: &Function, body: &Block) -> Vec<bool> {
         let mut flow = |to: &[Value], from: &[Value]| {
             to.iter().zip(from).for_each(|(to, &from)| sources[to.index()].push(from));
         };
-        for region in &op.regions {
+        for region in op.regions.iter().filter(|_| op.kind != OpKind::While) {
             flow(&op.results, region.yielded());
         }
         match op.kind {
@@ -20,6 +20,13 @@ pub fn address_uses(function: &Function, body: &Block) -> Vec<bool> {
                 flow(carried, &op.operands[3..]);
                 flow(carried, &op.results);
                 flow(&op.results, &op.operands[3..]);
+            }
+            OpKind::While => {
+                let [test, body] = [0, 1].map(|number| &op.regions[number]);
+                flow(&test.arguments, &op.operands);
+                flow(&test.arguments, body.yielded());
+                flow(&body.arguments, &test.yielded()[1..]);
+                flow(&op.results, &test.yielded()[1..]);
             }
             OpKind::Warp { .. } => flow(&op.regions[0].arguments, &op.operands[1..]),
             OpKind::Scalar(_) | OpKind::Affine(_) | OpKind::Vector(_) | OpKind::Shuffle(_) => {
@@ -43,6 +50,7 @@ fn used_as_address(op: &Op, function: &Function) -> Vec<Value> {
     }
     let operands = match op.kind {
         OpKind::For { .. } => &op.operands[..3],
+        OpKind::Condition => &op.operands[..1],
         OpKind::MemRef(_) | OpKind::Vector(VectorOp::CreateMask) => &op.operands[..],
         OpKind::Vector(VectorOp::Extract(_)) => &op.operands[1..],
         OpKind::Vector(VectorOp::Insert(_)) => &op.operands[2..],

@@ -1,7 +1,7 @@
 //! A function together with everything it calls, surveyed once for what the interpreter and the prover must know
 //! before they start.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
@@ -73,6 +73,10 @@ pub struct Program<'a> {
     pub globals: BTreeSet<&'a str>,
     /// Its warp ops.
     pub warps: Vec<&'a Op>,
+    /// Its ops of no known dialect, in the order of the text.
+    pub opaque_ops: Vec<&'a Op>,
+    /// The tag and the first use of each function that is not modelled.
+    pub unknown_functions: BTreeMap<u64, Span>,
     /// The first other op whose meaning depends on the number of lanes.
     pub lane_op: Option<Span>,
     /// All the fastmath flags that appear.
@@ -106,6 +110,8 @@ impl<'a> Program<'a> {
             body,
             globals: BTreeSet::new(),
             warps: Vec::new(),
+            opaque_ops: Vec::new(),
+            unknown_functions: BTreeMap::new(),
             lane_op: None,
             float_flags: FastMath::empty(),
             reduction_flags: None,
@@ -171,7 +177,7 @@ impl<'a> Program<'a> {
         );
         self.has_float_sums |= match op.kind {
             OpKind::Scalar(ScalarOp::Float(op, _)) => matches!(op, FloatOp::Add | FloatOp::Mul),
-            OpKind::Vector(VectorOp::Reduction(..) | VectorOp::MultiReduction(..)) => {
+            OpKind::Vector(VectorOp::Reduction(..) | VectorOp::MultiReduction(..) | VectorOp::Matmul) => {
                 types[op.results[0]].element().float().is_some()
             }
             _ => false,
@@ -194,12 +200,19 @@ impl<'a> Program<'a> {
             OpKind::MemRef(MemRefOp::Cast) if narrows_layout(&types[op.operands[0]], &types[op.results[0]]) => {
                 return unsupported("a `memref.cast` that makes a dynamic stride or offset static");
             }
-            OpKind::Scalar(_) | OpKind::Poison | OpKind::For { .. } | OpKind::If | OpKind::Opaque { .. }
+            OpKind::Scalar(_)
+            | OpKind::Poison
+            | OpKind::For { .. }
+            | OpKind::While
+            | OpKind::If
+            | OpKind::Opaque { .. }
                 if gives_memref =>
             {
                 return unsupported("a memref that is chosen at run time");
             }
-            OpKind::For { .. } => self.has_loops = true,
+            OpKind::For { .. } | OpKind::While => self.has_loops = true,
+            OpKind::Opaque { .. } => self.opaque_ops.push(op),
+            OpKind::Scalar(ScalarOp::Unknown(tag)) => drop(self.unknown_functions.entry(*tag).or_insert(op.span)),
             OpKind::Warp { .. } => self.warps.push(op),
             OpKind::LaneId { .. } | OpKind::Shuffle(_) | OpKind::Barrier => drop(self.lane_op.get_or_insert(op.span)),
             OpKind::Call(name) => {

@@ -169,10 +169,10 @@ pub fn derive<D: Domain>(
             let shift = operands.scalar(1);
             let (sizes, invalid) = new_sizes(d, ty, 2, operands);
             let limit = d.number(MAX_EXTENT);
-            let element_bytes = d.int(ty.element.bytes().into());
-            let bytes = sizes.iter().fold(element_bytes, |bytes, &size| d.min(d.mul(bytes, size), limit));
-            let beyond = d.less(source.axes[0].size, d.add(shift.value, bytes));
             let cells = Cells { element: ty.element, ..source.cells };
+            let count =
+                sizes.iter().fold(d.int(cells.per_element().into()), |count, &size| d.min(d.mul(count, size), limit));
+            let beyond = d.less(source.axes[0].size, d.add(shift.value, count));
             let view = View::dense(d, source.storage, cells, source.locate(d, &[shift.value], 0), &sizes);
             (view, d.any([invalid, shift.poison, d.is_negative(shift.value), beyond]))
         }

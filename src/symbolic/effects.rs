@@ -206,7 +206,8 @@ impl<'a> Executor<'_, 'a> {
         let count = self.local_counts.entry((element, sizes.len())).or_default();
         let storage = self.world.local_storage(element, sizes.len(), *count);
         *count += 1;
-        self.world.create_local(self.side, storage, element, 1 + sizes.len(), &self.scope);
+        let scope = Some(&*self.scope).filter(|_| self.program.function.tiling.is_none());
+        self.world.create_local(self.side, storage, element, 1 + sizes.len(), scope);
         self.locals
             .insert(storage, Local { depth: self.scope.loops.len(), freed: Term::FALSE, may_be_freed: !on_stack });
         Rc::new(self.world.grid_view(storage, element, &[self.scope.lane], sizes))

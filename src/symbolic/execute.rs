@@ -11,7 +11,7 @@ use super::{
     tile::{Instance, TileKind, Unknown},
 };
 use crate::{
-    ir::{Block, Distribution, Function, Op, OpKind, ScalarType, Span, Unsupported, Value},
+    ir::{Block, Distribution, Function, Op, OpKind, ScalarType, Span, TileOp, Unsupported, Value},
     semantics::{
         Domain, Operands,
         launch::{Role, Side},
@@ -224,19 +224,17 @@ impl<'a> Executor<'_, 'a> {
         Ok(block.yielded().iter().map(|&value| frame.get(value).clone()).collect())
     }
 
-    /// Runs `block` on the lanes for which `condition` holds. `None` if there are plainly none.
-    pub(super) fn block_if(
+    /// Runs `run` on the lanes for which `condition` holds. `None` if there are plainly none.
+    pub(super) fn only_if<T>(
         &mut self,
         condition: Term,
-        frame: &mut Frame<'a>,
-        block: &'a Block,
-        arguments: Vec<Symbolic>,
-    ) -> Result<Option<Vec<Symbolic>>, Halt> {
+        run: impl FnOnce(&mut Self) -> Result<T, Halt>,
+    ) -> Result<Option<T>, Halt> {
         if condition == Term::TRUE {
-            return self.block(frame, block, arguments).map(Some);
+            return run(self).map(Some);
         }
         let scope = Rc::new(self.scope.narrow(self.world, condition));
-        (scope.path != Term::FALSE).then(|| self.within(scope, |this| this.block(frame, block, arguments))).transpose()
+        (scope.path != Term::FALSE).then(|| self.within(scope, run)).transpose()
     }
 
     /// The values of whichever arm ran.
@@ -287,13 +285,24 @@ impl<'a> Executor<'_, 'a> {
                 let flag = world.operands(&instance, lane, &[]).scalar(0);
                 self.forbid(flag.poison, &[], "branches on poison", op.span);
                 let condition = d.is_set(flag.value);
-                let then = self.block_if(condition, frame, &op.regions[0], Vec::new())?;
+                let then = self.only_if(condition, |this| this.block(frame, &op.regions[0], []))?;
                 // If the first arm cannot run, the second always does.
                 let rest = if then.is_some() { d.not(condition) } else { Term::TRUE };
-                let otherwise = self.block_if(rest, frame, &op.regions[1], Vec::new())?;
+                let otherwise = self.only_if(rest, |this| this.block(frame, &op.regions[1], []))?;
                 self.merge(condition, then, otherwise)
             }
             OpKind::For { unsigned } => self.counted_loop(frame, *unsigned, &instance)?,
+            OpKind::While => self.while_loop(frame, &instance)?,
+            OpKind::Tile(TileOp::Forbid(..)) => {
+                let broken = world.operands(&instance, lane, &[]).scalar(0);
+                self.forbid(
+                    d.or(broken.poison, d.is_set(broken.value)),
+                    &[],
+                    "places a tile against the rules",
+                    op.span,
+                );
+                Vec::new()
+            }
             OpKind::Barrier => {
                 self.converge(d.int(world.launch.lanes.into()), op.span);
                 self.fence();
@@ -373,7 +382,7 @@ impl<'a> Executor<'_, 'a> {
         if !arguments.is_empty() {
             self.fence();
         }
-        let Some(yielded) = self.block_if(d.equal(lane, first), frame, region, arguments)? else {
+        let Some(yielded) = self.only_if(d.equal(lane, first), |this| this.block(frame, region, arguments))? else {
             return Err(Abandoned::Beyond("a warp op stands where lane 0 never is").into());
         };
         if !yielded.is_empty() {

@@ -10,6 +10,7 @@ use crate::{
     limits::MAX_EXTENT,
     semantics::{
         Domain, Index,
+        launch::Side,
         view::{Axis, Cells, StorageId, View},
     },
     term::{Range, Symbol, Term, Terms},
@@ -29,6 +30,8 @@ pub enum Input {
     /// What storage holds before it is written: the iterations around its allocation, then the coordinates.
     /// BEFORE may hold anything there, so it may as well hold what AFTER does.
     Unwritten(StorageId),
+    /// How often the `while` loop with this number runs: the iterations around it, then the lane.
+    TripCount(Side, usize),
     /// An output of the event with this number in program order: the iterations, the lane, then the index.
     Output { event: usize, slot: usize },
 }

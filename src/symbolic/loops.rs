@@ -6,19 +6,24 @@
 use std::rc::Rc;
 
 use super::{
-    Loops, Moment, Scope, TileId, World,
+    Input, Loops, Moment, Scope, TileId, World,
     execute::{Executor, Frame, Halt, Symbolic},
     inputs::range_of,
     tile::{Instance, TileKind, Unknown},
+    written::Written,
 };
 use crate::{
-    ir::{Distribution, Op, Type},
+    ir::{Distribution, Op, OpKind, ScalarType, Type},
     semantics::{Domain, control::Counter, view::StorageId},
-    term::{Slot, Term, Terms},
+    term::{Range, Slot, Term},
 };
 
 /// The most times that unrolling may repeat an op.
 const MAX_REPETITIONS: i128 = 4096;
+
+/// Runs one iteration, given its number and the carried values, and returns the next ones.
+type Body<'b, 'a> =
+    dyn Fn(&mut Executor<'_, 'a>, &mut Frame<'a>, Term, Vec<Symbolic>) -> Result<Vec<Symbolic>, Halt> + 'b;
 
 /// Chooses what to assume at the head of each loop.
 pub trait Guide<'a> {
@@ -37,7 +42,17 @@ pub struct LoopEntry<'a> {
     pub initial: Vec<(&'a Type, TileId)>,
     /// The storage that it may write.
     pub memories: Vec<Moment>,
+    /// The part of each that it may write.
+    extents: Vec<Written>,
     pub time: usize,
+}
+
+impl LoopEntry<'_> {
+    /// Whether it is a `for` whose body yields this carried value as it was given.
+    pub fn is_invariant(&self, position: usize) -> bool {
+        let body = &self.op.regions[0];
+        self.op.kind != OpKind::While && body.yielded()[position] == body.arguments[1 + position]
+    }
 }
 
 pub struct LoopPlan<'p, 'a> {
@@ -114,7 +129,19 @@ impl<'a> Executor<'_, 'a> {
             _ if count.greatest <= 0 || count.only() == Some(1) => count.greatest,
             Loops::UnrollConstant | Loops::Bounded(_) if affordable(count.greatest) => count.greatest,
             Loops::Bounded(bound) if count.least <= bound.into() && affordable(bound.into()) => bound.into(),
-            _ => return self.induct(frame, instance, &counter),
+            _ => {
+                let (_, last) = self.induct(
+                    frame,
+                    instance,
+                    counter.count(d),
+                    &|_, iteration| counter.reaches(d, iteration),
+                    &|this, frame, iteration, head| {
+                        let value = this.tile(TileKind::Scalar(d.clean(counter.value(d, iteration))));
+                        this.block(frame, &op.regions[0], std::iter::once(value).chain(head))
+                    },
+                )?;
+                return Ok(last);
+            }
         };
         if times < count.greatest {
             self.execution.truncated = true;
@@ -126,64 +153,129 @@ impl<'a> Executor<'_, 'a> {
         for iteration in (0..times).map(|iteration| d.int(iteration)) {
             let value = self.tile(TileKind::Scalar(d.clean(counter.value(d, iteration))));
             let reached = counter.reaches(d, iteration);
-            let arguments = std::iter::once(value).chain(carried.iter().cloned()).collect();
-            let next = self.block_if(reached, frame, &op.regions[0], arguments)?;
+            let arguments = std::iter::once(value).chain(carried.iter().cloned());
+            let next = self.only_if(reached, |this| this.block(frame, &op.regions[0], arguments))?;
             carried = self.merge(reached, next, (reached != Term::TRUE).then_some(carried));
         }
         self.repetitions = outer;
         Ok(carried)
     }
 
+    /// A `while` loop is a loop of an unknown count, whose condition holds in every iteration and fails after the last.
+    /// Those are hazards: facts about the count in BEFORE, and obligations in AFTER, which takes on BEFORE's count.
+    pub(super) fn while_loop(&mut self, frame: &mut Frame<'a>, instance: &Instance<'a>) -> Result<Vec<Symbolic>, Halt> {
+        let (world, d, op) = (self.world, &self.world.terms, instance.op);
+        let initial: Vec<_> = instance.operands.iter().copied().map(Symbolic::Tile).collect();
+        if let Loops::Bounded(bound) = world.mode.loops
+            && self.repetitions * i128::from(bound) <= MAX_REPETITIONS
+        {
+            return self.unroll_while(frame, op, initial, bound);
+        }
+        let symbol =
+            world.input(Input::TripCount(self.side, self.loop_count), ScalarType::Index, Range::new(0, 1 << 64));
+        let own_count = d.apply(symbol, &[&self.scope.iterations()[..], &[self.scope.lane]].concat());
+        let (count, last) = self.induct(
+            frame,
+            instance,
+            own_count,
+            &|count, iteration| d.less(iteration, count),
+            &|this, frame, _, head| {
+                let (goes_on, passed) = this.test(frame, op, head)?;
+                this.forbid(d.not(goes_on), &[], "ends earlier than in BEFORE", op.span);
+                this.block(frame, &op.regions[1], passed)
+            },
+        )?;
+        let last = self.merge(d.less(d.int(0), count), Some(last), Some(initial));
+        let (goes_on, results) = self.test(frame, op, last)?;
+        self.forbid(goes_on, &[], "runs longer than in BEFORE", op.span);
+        Ok(results)
+    }
+
+    /// Runs the first region of a `while`: whether the loop goes on, and the values passed on.
+    fn test(
+        &mut self,
+        frame: &mut Frame<'a>,
+        op: &'a Op,
+        carried: Vec<Symbolic>,
+    ) -> Result<(Term, Vec<Symbolic>), Halt> {
+        let mut passed = self.block(frame, &op.regions[0], carried)?;
+        let flag = self.world.element(passed.remove(0).tile(), self.scope.lane, &[]);
+        self.forbid(flag.poison, &[], "branches on poison", op.span);
+        Ok((self.world.terms.is_set(flag.value), passed))
+    }
+
+    /// Runs a `while` for at most `times` more iterations.
+    fn unroll_while(
+        &mut self,
+        frame: &mut Frame<'a>,
+        op: &'a Op,
+        carried: Vec<Symbolic>,
+        times: i64,
+    ) -> Result<Vec<Symbolic>, Halt> {
+        let (goes_on, passed) = self.test(frame, op, carried)?;
+        if times == 0 {
+            self.execution.truncated |= self.forbid(goes_on, &[], "runs more often than the bound", op.span).is_some();
+            return Ok(passed);
+        }
+        let later = self.only_if(goes_on, |this| {
+            let outer = this.repetitions;
+            this.repetitions *= i128::from(times);
+            let next = this.block(frame, &op.regions[1], passed.clone())?;
+            this.repetitions = outer;
+            this.unroll_while(frame, op, next, times - 1)
+        })?;
+        Ok(self.merge(goes_on, later, Some(passed)))
+    }
+
+    /// Executes an arbitrary iteration of a loop of `count` iterations. `reaches` tells from the count whether an
+    /// iteration runs. Returns the count, which is the partner's for a `while`, and the last carried values.
     fn induct(
         &mut self,
         frame: &mut Frame<'a>,
         instance: &Instance<'a>,
-        counter: &Counter<Terms>,
-    ) -> Result<Vec<Symbolic>, Halt> {
+        count: Term,
+        reaches: &dyn Fn(Term, Term) -> Term,
+        body: &Body<'_, 'a>,
+    ) -> Result<(Term, Vec<Symbolic>), Halt> {
         let (world, d, op) = (self.world, &self.world.terms, instance.op);
-        let (body, outer) = (&op.regions[0], self.scope.clone());
-        let entry = LoopEntry {
+        let outer = self.scope.clone();
+        let carried = op.operands.iter().zip(&instance.operands).skip(if op.kind == OpKind::While { 0 } else { 3 });
+        let written = self.written_in(frame, op);
+        let mut entry = LoopEntry {
             number: self.loop_count,
             op,
             scope: outer.clone(),
-            count: counter.count(d),
-            initial: op
-                .results
-                .iter()
-                .map(|&result| &instance.types[result])
-                .zip(instance.operands[3..].iter().copied())
-                .collect(),
-            memories: self.written_in(frame, body).into_iter().map(|storage| world.now(self.side, storage)).collect(),
+            count,
+            initial: carried.map(|(&value, &tile)| (&instance.types[value], tile)).collect(),
+            memories: written.keys().map(|&storage| world.now(self.side, storage)).collect(),
+            extents: written.into_values().collect(),
             time: self.time,
         };
         self.loop_count += 1;
         let plan = self.guide.plan(world, &entry);
-        let own_iteration = || d.var(Slot::Iteration(outer.loops.len()), d.range(entry.count).greatest.min(1 << 64));
+        entry.count = plan.partner.filter(|_| op.kind == OpKind::While).map_or(count, |partner| partner.entry.count);
+        let own_iteration = || d.var(Slot::Iteration(outer.loops.len()), d.range(count).greatest.min(1 << 64));
         let iteration = plan.partner.map_or_else(own_iteration, |partner| partner.iteration);
-        let mut inner = outer.narrow(world, counter.reaches(d, iteration));
+        let mut inner = outer.narrow(world, reaches(entry.count, iteration));
         inner.loops.push((entry.number, iteration));
         let inner = Rc::new(inner);
         let mut carries = assume_carries(world, &entry, &plan, &inner);
         let mut memories: Vec<_> =
             entry.memories.iter().map(|&moment| assume_memory(world, moment, &plan, &outer, &inner)).collect();
 
-        memories.iter().for_each(|memory| world.replace(memory.entry, memory.head.clone(), Rc::new([])));
+        for (memory, extent) in memories.iter().zip(&entry.extents) {
+            world.replace(memory.entry, memory.head.clone(), extent, Rc::new([]));
+        }
         if inner.path != Term::FALSE {
-            let yielded = self.within(inner.clone(), |this| {
-                let value = this.tile(TileKind::Scalar(d.clean(counter.value(d, iteration))));
-                this.block(
-                    frame,
-                    body,
-                    std::iter::once(value).chain(carries.iter().map(|carry| Symbolic::Tile(carry.head))),
-                )
-            })?;
+            let head = carries.iter().map(|carry| Symbolic::Tile(carry.head)).collect();
+            let yielded = self.within(inner.clone(), |this| body(this, frame, iteration, head))?;
             carries.iter_mut().zip(yielded).for_each(|(carry, next)| carry.next = next.tile());
         }
-        for memory in &mut memories {
+        for (memory, extent) in memories.iter_mut().zip(&entry.extents) {
             memory.end = world.now(self.side, memory.entry.storage);
-            world.replace(memory.entry, memory.last.clone(), outer.uniform.clone());
+            world.replace(memory.entry, memory.last.clone(), extent, outer.uniform.clone());
         }
-        let results = carries.iter().map(|carry| Symbolic::Tile(carry.last)).collect();
+        let results = (entry.count, carries.iter().map(|carry| Symbolic::Tile(carry.last)).collect());
         self.time += 1;
         self.execution.loops.push(Loop { entry, body: inner, iteration, carries, memories, end_time: self.time });
         Ok(results)

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::{
     Bounds, BoundsIndex, Footprint, Input, Point, Scope, TileId, World, footprint::any_coordinate, inputs::range_of,
-    tile::Unknown,
+    tile::Unknown, written::Written,
 };
 use crate::{
     ir::{Constant, ScalarType},
@@ -47,13 +47,16 @@ impl Stored {
 enum Entry {
     /// It happens if all of `conditions` hold.
     Write { footprint: Rc<Footprint>, conditions: Rc<[Term]>, stored: Stored },
-    /// If all of `conditions` hold, the storage holds `contents`; if not, what it held after `older` entries.
-    Replace { contents: Unknown, conditions: Rc<[Term]>, older: usize },
+    /// If all of `conditions` hold, `extent` holds `contents`. All else is as it was after `older` entries.
+    Replace { contents: Unknown, extent: Written, conditions: Rc<[Term]>, older: usize },
 }
 
+#[derive(PartialEq)]
 enum Initial {
     Unknown(Unknown),
     Table(Constant, Vec<i64>),
+    /// See [`Domain::arbitrary`].
+    Arbitrary,
 }
 
 struct Log {
@@ -85,7 +88,9 @@ fn bounds_of(d: &Terms, coordinates: &[Term]) -> Bounds {
 
 /// Whether `conditions` hold, given that those in `given` do.
 fn remaining(d: &Terms, conditions: &[Term], given: &[Term]) -> Term {
-    d.all(conditions.iter().copied().filter(|condition| !given.contains(condition)))
+    let open = d.all(conditions.iter().copied().filter(|condition| !given.contains(condition)));
+    let is_denied = conditions.iter().chain([&open]).any(|&condition| given.contains(&d.not(condition)));
+    if is_denied { Term::FALSE } else { open }
 }
 
 impl World<'_> {
@@ -109,9 +114,12 @@ impl World<'_> {
         }
     }
 
-    pub(super) fn create_local(&self, side: Side, id: StorageId, cell: ScalarType, rank: usize, scope: &Scope) {
-        let contents = self.input_contents(Input::Unwritten(id), cell, scope.iterations());
-        self.create_storage(side, id, Initial::Unknown(contents), cell, rank);
+    /// Creates the storage of an allocation in `scope`; with none, that of a tile program, in which all that is computed
+    /// from unwritten bytes is arbitrary.
+    pub(super) fn create_local(&self, side: Side, id: StorageId, cell: ScalarType, rank: usize, scope: Option<&Scope>) {
+        let unwritten =
+            |scope: &Scope| Initial::Unknown(self.input_contents(Input::Unwritten(id), cell, scope.iterations()));
+        self.create_storage(side, id, scope.map_or(Initial::Arbitrary, unwritten), cell, rank);
     }
 
     fn input_contents(&self, input: Input, cell: ScalarType, prefix: SmallVec<[Term; 4]>) -> Unknown {
@@ -146,9 +154,9 @@ impl World<'_> {
         Unknown::new(&self.terms, range_of(cell, false), true, iterations)
     }
 
-    /// From now on the storage holds `contents` if `conditions` hold, and what it held at `older` if not.
-    pub(super) fn replace(&self, older: Moment, contents: Unknown, conditions: Rc<[Term]>) {
-        let entry = Entry::Replace { contents, conditions, older: older.length };
+    /// From now on `extent` holds `contents` if `conditions` hold, and all else is as it was at `older`.
+    pub(super) fn replace(&self, older: Moment, contents: Unknown, extent: &Written, conditions: Rc<[Term]>) {
+        let entry = Entry::Replace { contents, extent: extent.clone(), conditions, older: older.length };
         self.append(older.side, older.storage, entry, Bounds::default());
     }
 
@@ -169,28 +177,39 @@ impl World<'_> {
         let log = &logs.0[&(moment.side, moment.storage)];
         let bounds = bounds_of(d, coordinates);
         let mut layers: Vec<(Term, Element<Terms>)> = Vec::new();
-        let mut end = moment.length;
-        while layers.last().is_none_or(|&(hit, _)| hit != Term::TRUE)
+        // Holds where none of the layers so far does.
+        let (mut end, mut missed) = (moment.length, Term::TRUE);
+        let mut cover = |missed: &mut Term, hit: Term, element: &dyn Fn() -> Element<Terms>| {
+            if d.and(*missed, hit) != Term::FALSE {
+                layers.push((hit, element()));
+                *missed = d.and(*missed, d.not(hit));
+            }
+        };
+        while missed != Term::FALSE
             && d.status().is_ok()
             && let Some(position) = log.index.last_meeting(0..end, &bounds)
         {
             end = position;
             match &log.entries[position] {
-                Entry::Replace { contents, conditions, older } => {
-                    layers.push((remaining(d, conditions, given), contents.at(d, coordinates)));
+                Entry::Replace { contents, extent, conditions, older } => {
+                    let hit = d.and(remaining(d, conditions, given), extent.includes(d, coordinates));
+                    cover(&mut missed, hit, &|| contents.at(d, coordinates));
                     end = *older;
                 }
                 Entry::Write { footprint, conditions, stored } => {
-                    let hits = self.hits(footprint, remaining(d, conditions, given), coordinates);
-                    layers.extend(hits.map(|(hit, point)| (hit, stored.at(self, &point))));
+                    for (hit, point) in self.hits(footprint, remaining(d, conditions, given), coordinates) {
+                        cover(&mut missed, hit, &|| stored.at(self, &point));
+                    }
                 }
             }
         }
         let initial = match &log.initial {
             Initial::Unknown(contents) => contents.at(d, coordinates),
+            Initial::Arbitrary => d.arbitrary(log.cell),
             Initial::Table(table, shape) => d.clean(constant_element(d, table, d.linearize(coordinates, shape))),
         };
-        layers.into_iter().rev().fold(initial, |older, (hit, newer)| d.branch(hit, || newer, || older))
+        let oldest = layers.pop_if(|_| missed == Term::FALSE).map_or(initial, |(_, element)| element);
+        layers.into_iter().rev().fold(oldest, |older, (hit, newer)| d.branch(hit, || newer, || older))
     }
 
     /// The elements of a write that may touch `target`, each with the condition under which it does.
@@ -212,19 +231,15 @@ impl World<'_> {
             let last =
                 log.replacements[..log.replacements.partition_point(|&position| position < moment.length)].last();
             match last.map(|&position| (position, &log.entries[position])) {
-                Some((position, Entry::Replace { contents, conditions, .. })) => {
-                    let certain = remaining(d, conditions, given) == Term::TRUE;
+                Some((position, Entry::Replace { contents, extent, conditions, .. })) => {
+                    let certain = *extent == Written::Anywhere && remaining(d, conditions, given) == Term::TRUE;
                     (log, position + 1, if certain { Backdrop::Replaced(contents.clone()) } else { Backdrop::Mixed })
                 }
                 _ => (log, 0, Backdrop::Initial),
             }
         });
-        let same_start =
-            |a: &Initial, b: &Initial| !matches!((a, b), (Initial::Unknown(a), Initial::Unknown(b)) if a != b);
-        if old_backdrop != new_backdrop
-            || old_backdrop == Backdrop::Mixed
-            || !same_start(&old_log.initial, &new_log.initial)
-        {
+
+        if old_backdrop != new_backdrop || old_backdrop == Backdrop::Mixed || old_log.initial != new_log.initial {
             let coordinates: SmallVec<_> = (0..new_log.rank).map(|k| any_coordinate(d, Slot::Axis(k))).collect();
             return vec![Footprint {
                 point: Point { lane: d.int(0), index: coordinates.clone() },
