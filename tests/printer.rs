@@ -260,8 +260,18 @@ fn module() -> impl Strategy<Value = Module> {
             let body = Body::Defined(builder.block(&types, &steps, OpKind::Return, &results));
             let (values, span, inert_attributes) = (builder.values, Span::default(), Vec::new());
             let warp_size = public.then_some(64);
-            let function =
-                Function { name, public, parameters, results, warp_size, inert_attributes, values, body, span };
+            let function = Function {
+                name,
+                public,
+                parameters,
+                results,
+                warp_size,
+                tiling: None,
+                inert_attributes,
+                values,
+                body,
+                span,
+            };
             Module { functions: vec![function], ..Module::default() }
         },
     )

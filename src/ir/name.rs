@@ -1,6 +1,6 @@
 //! The MLIR names of ops.
 
-use super::{AffineOp, MemRefOp, Op, OpKind, ScalarOp, Type, Value, Values, VectorOp};
+use super::{AffineOp, MemRefOp, Op, OpKind, ScalarOp, TileOp, Type, Value, Values, VectorOp};
 
 /// The MLIR ops that the IR can express, apart from those that [`super::IntOp`], [`super::FloatOp`] and
 /// [`super::Cast`] name. A second spelling is MLIR 19's.
@@ -54,6 +54,8 @@ pub(crate) enum OpName {
     #[strum(to_string = "memref.subview")] Subview,
     #[strum(to_string = "memref.view")] View,
     #[strum(to_string = "scf.for")] For,
+    #[strum(to_string = "scf.while")] While,
+    #[strum(to_string = "scf.condition")] Condition,
     #[strum(to_string = "scf.if")] If,
     #[strum(to_string = "scf.yield")] Yield,
     #[strum(to_string = "func.return")] Return,
@@ -63,6 +65,13 @@ pub(crate) enum OpName {
     #[strum(to_string = "gpu.yield", serialize = "vector.yield")] WarpYield,
     #[strum(to_string = "gpu.shuffle")] GpuShuffle,
     #[strum(to_string = "gpu.barrier")] Barrier,
+    #[strum(to_string = "tilecert.buffer")] Buffer,
+    #[strum(to_string = "tilecert.reserve")] Reserve,
+    #[strum(to_string = "tilecert.tile")] Tile,
+    #[strum(to_string = "tilecert.arbitrary")] Arbitrary,
+    #[strum(to_string = "tilecert.matmul")] Matmul,
+    #[strum(to_string = "tilecert.digest")] Digest,
+    #[strum(to_string = "tilecert.unknown")] Unknown,
 }
 
 impl Op {
@@ -77,11 +86,11 @@ impl Op {
             OpKind::Scalar(ScalarOp::CompareInt(_)) => OpName::CompareInt,
             OpKind::Scalar(ScalarOp::CompareFloat(..)) => OpName::CompareFloat,
             OpKind::Scalar(ScalarOp::Select) => OpName::Select,
-            OpKind::Arbitrary
-            | OpKind::Tile(_)
-            | OpKind::While
-            | OpKind::Condition
-            | OpKind::Scalar(ScalarOp::Unknown(_)) => unimplemented!(),
+            OpKind::Scalar(ScalarOp::Unknown(_)) => OpName::Unknown,
+            OpKind::Arbitrary => OpName::Arbitrary,
+            OpKind::Tile(TileOp::Buffer { .. }) => OpName::Buffer,
+            OpKind::Tile(TileOp::Reserve { .. }) => OpName::Reserve,
+            OpKind::Tile(TileOp::Define(_)) => OpName::Tile,
             OpKind::Constant(_) => OpName::Constant,
             OpKind::Poison => OpName::Poison,
             OpKind::Affine(op) => op.name(),
@@ -96,6 +105,8 @@ impl Op {
             OpKind::TransferRead(_) => OpName::TransferRead,
             OpKind::TransferWrite(_) => OpName::TransferWrite,
             OpKind::For { .. } => OpName::For,
+            OpKind::While => OpName::While,
+            OpKind::Condition => OpName::Condition,
             OpKind::If => OpName::If,
             OpKind::Yield => OpName::Yield,
             OpKind::Return => OpName::Return,
@@ -124,7 +135,8 @@ impl AffineOp {
 impl VectorOp {
     fn name(&self) -> OpName {
         match self {
-            Self::Matmul | Self::Digest => unimplemented!(),
+            Self::Matmul => OpName::Matmul,
+            Self::Digest => OpName::Digest,
             Self::Broadcast => OpName::Broadcast,
             Self::Extract(_) => OpName::Extract,
             Self::Insert(_) => OpName::Insert,

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use strum::{Display, EnumIter, EnumString, VariantNames};
 
-use super::{Extent, Op, Value};
+use super::{Extent, Op, Value, Values};
 
 /// How far memory has been assigned, and so what placements and yields mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString, serde::Serialize)]
@@ -183,6 +183,11 @@ impl Definition {
             constrained: take(true, self.constraints.len())?,
         };
         rest.is_empty().then_some(operands)
+    }
+
+    /// The operands of a verified `op`.
+    pub fn parts<'a>(&self, op: &'a Op, values: &Values) -> DefinitionOperands<'a> {
+        self.operands(op, values[op.results[0]].shape().len()).expect("the verifier counts the operands")
     }
 }
 

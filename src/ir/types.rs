@@ -221,6 +221,11 @@ impl Type {
         if let Self::Vector(vector) = self { &vector.shape } else { &[] }
     }
 
+    /// The bytes that a vector or a scalar takes in a buffer.
+    pub fn tile_bytes(&self) -> i64 {
+        self.shape().iter().product::<i64>() * i64::from(self.element().bytes())
+    }
+
     /// The buffer type, if this is one.
     pub fn memref(&self) -> Option<&MemRefType> {
         if let Self::MemRef(memref) = self { Some(memref) } else { None }

@@ -247,6 +247,43 @@ module @everything attributes {gpu.container_module} {
     return
   }
 
+  func.func @while_loops(%arg0: i1, %arg1: index, %arg2: vector<4xf32>) {
+    %0 = scf.while (%i = %arg1, %v = %arg2) : (index, vector<4xf32>) -> vector<4xf32> {
+      scf.condition(%arg0) %v : vector<4xf32>
+    } do {
+    ^bb0(%w: vector<4xf32>):
+      scf.yield %arg1, %w : index, vector<4xf32>
+    }
+    scf.while : () -> () {
+      scf.condition(%arg0)
+    } do {
+      scf.yield
+    }
+    return
+  }
+
+  module @tiles {
+    func.func @placed(%arg0: index) attributes {tilecert.stage = "yields-copy", tilecert.target = "Ascend950"} {
+      %buffer = "tilecert.buffer"() {name = "vec", space = "Vec"} : () -> memref<256xi8>
+      "tilecert.reserve"() {space = "Mat", bytes = 64} : () -> ()
+      "tilecert.reserve"() {space = "Vec", bytes = 64, start = 0} : () -> ()
+      %0 = "tilecert.arbitrary"() : () -> vector<2x2xf32>
+      %1 = "tilecert.matmul"(%0, %0, %0) : (vector<2x2xf32>, vector<2x2xf32>, vector<2x2xf32>) -> vector<2x2xf32>
+      %2 = "tilecert.digest"(%1) : (vector<2x2xf32>) -> i64
+      %3 = "tilecert.unknown"(%2, %arg0) {tag = -7} : (i64, index) -> f32
+      %a = "tilecert.tile"(%1) : (vector<2x2xf32>) -> vector<2x2xf32>
+      %b = "tilecert.tile"(%a, %arg0, %arg0, %buffer, %a) {name = "b", origin = "move", space = "Vec", partial, offset = 32, constraints = ["apart"]} : (vector<2x2xf32>, index, index, memref<256xi8>, vector<2x2xf32>) -> vector<2x2xf32>
+      %c = "tilecert.tile"(%b, %arg0, %arg0) {origin = "slice", space = "Vec"} : (vector<2x2xf32>, index, index) -> vector<1x2xf32>
+      %d = "tilecert.tile"(%c, %buffer, %arg0) {origin = "reshape", space = "Vec", offset = "dynamic"} : (vector<1x2xf32>, memref<256xi8>, index) -> vector<4xi16>
+      %4 = scf.for %i = %arg0 to %arg0 step %arg0 iter_args(%carried = %b) -> vector<2x2xf32> {
+        %e = "tilecert.tile"(%carried) {origin = "carry", space = "Vec"} : (vector<2x2xf32>) -> vector<2x2xf32>
+        scf.yield %e : vector<2x2xf32>
+      }
+      %f = "tilecert.tile"(%4) {origin = "carry", space = "Vec"} : (vector<2x2xf32>) -> vector<2x2xf32>
+      return
+    }
+  }
+
   module {
     func.func @constants() {
       return

@@ -12,6 +12,7 @@ macro_rules! put {
 
 mod names;
 mod op;
+mod tile;
 
 use itertools::Itertools;
 
@@ -100,7 +101,9 @@ fn print_function(out: &mut String, function: &Function, depth: usize) {
         results => put!(out, " -> ({})", results.iter().format(", ")),
     }
     let warp_size = function.warp_size.map(|lanes| format!("tilecert.warp_size = {lanes} : i64"));
-    print_attributes(out, &function.inert_attributes.iter().cloned().chain(warp_size).collect_vec());
+    let tiling =
+        function.tiling.map(|it| format!(r#"tilecert.stage = "{}", tilecert.target = "{}""#, it.stage, it.target));
+    print_attributes(out, &function.inert_attributes.iter().cloned().chain(tiling).chain(warp_size).collect_vec());
     if let Some((block, names)) = &body {
         BodyPrinter { out, names, values: &function.values, depth }.function_body(block);
     }

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use itertools::Itertools;
 
-use super::{indent, names::Names, print_alignment};
+use super::{indent, names::Names, print_alignment, tile};
 use crate::ir::{
     Access, AffineExpr, AffineMap, AffineOp, Block, Constant, Extent, FastMath, MemRefOp, Op, OpKind, OpName, ScalarOp,
     Transfer, Type, Value, Values, VectorOp,
@@ -46,6 +46,10 @@ impl<'a> BodyPrinter<'a> {
 
     /// Prints a region. `labelled` are the block arguments that the op's own syntax does not declare.
     fn region(&mut self, labelled: &[Value], block: &'a Block, terminator: OpName) {
+        self.region_ending(labelled, block, terminator, matches!(terminator, OpName::Yield | OpName::WarpYield));
+    }
+
+    fn region_ending(&mut self, labelled: &[Value], block: &'a Block, terminator: OpName, may_omit_end: bool) {
         self.out.push_str(" {\n");
         if !labelled.is_empty() {
             indent(self.out, self.depth);
@@ -54,10 +58,14 @@ impl<'a> BodyPrinter<'a> {
         }
         self.depth += 1;
         block.statements().iter().for_each(|op| self.op(op));
-        let yielded = block.yielded();
-        if terminator == OpName::Return || !yielded.is_empty() {
+        let mut yielded = block.yielded();
+        if !may_omit_end || !yielded.is_empty() {
             indent(self.out, self.depth);
             put!(self.out, "{terminator}");
+            if terminator == OpName::Condition {
+                put!(self.out, "({})", self.names(&yielded[..1]));
+                yielded = &yielded[1..];
+            }
             if !yielded.is_empty() {
                 put!(self.out, " {} : {}", self.names(yielded), self.types(yielded));
             }
@@ -73,17 +81,46 @@ impl<'a> BodyPrinter<'a> {
         if !op.results.is_empty() {
             put!(self.out, "{} = ", self.names(&op.results));
         }
-        match &op.kind {
-            OpKind::Opaque { name, .. } => put!(self.out, "{}", Quoted(name)),
-            _ => self.out.push_str(op.name(self.values)),
+        match (&op.kind, tile::attributes(&op.kind)) {
+            (OpKind::Opaque { attributes, .. }, _) => self.generic(op, attributes),
+            (_, Some(attributes)) => self.generic(op, &attributes),
+            (_, None) => self.custom(op),
         }
+        self.out.push('\n');
+    }
+
+    fn generic(&mut self, op: &'a Op, attributes: &str) {
+        let gap = if attributes.is_empty() { "" } else { " " };
+        put!(self.out, "{}({}){gap}{attributes}", Quoted(op.name(self.values)), self.names(&op.operands));
+        self.signature(op);
+    }
+
+    fn custom(&mut self, op: &'a Op) {
+        self.out.push_str(op.name(self.values));
         match &op.kind {
             OpKind::For { unsigned } => self.for_loop(op, *unsigned),
+            OpKind::While => self.while_loop(op),
             OpKind::If => self.branch(op),
             OpKind::Warp { size } => self.warp(op, *size),
             _ => self.leaf(op),
         }
-        self.out.push('\n');
+    }
+
+    /// `%argument = %initial, ...`.
+    fn assignments(&self, arguments: &[Value], initial: &[Value]) -> String {
+        let pairs = arguments.iter().zip(initial);
+        pairs.map(|(&inner, &initial)| format!("{} = {}", self.names.of(inner), self.names.of(initial))).join(", ")
+    }
+
+    fn while_loop(&mut self, op: &'a Op) {
+        let (before, after) = (&op.regions[0], &op.regions[1]);
+        if !op.operands.is_empty() {
+            put!(self.out, " ({})", self.assignments(&before.arguments, &op.operands));
+        }
+        self.signature(op);
+        self.region(&[], before, OpName::Condition);
+        self.out.push_str(" do");
+        self.region_ending(&after.arguments, after, OpName::Yield, false);
     }
 
     fn result_arrow(&mut self, op: &'a Op) {
@@ -99,9 +136,7 @@ impl<'a> BodyPrinter<'a> {
         let sign = if unsigned { " unsigned" } else { "" };
         put!(self.out, "{sign} {} = {lower} to {upper} step {step}", names.of(counter));
         if !op.results.is_empty() {
-            let carried = body.arguments[1..].iter().zip(&op.operands[3..]);
-            let carried = carried.map(|(&inner, &initial)| format!("{} = {}", names.of(inner), names.of(initial)));
-            put!(self.out, " iter_args({})", carried.format(", "));
+            put!(self.out, " iter_args({})", self.assignments(&body.arguments[1..], &op.operands[3..]));
         }
         self.result_arrow(op);
         if self.values[counter] != Type::INDEX {
@@ -144,15 +179,6 @@ impl<'a> BodyPrinter<'a> {
             OpKind::MemRef(memref) => self.memref(op, memref),
             OpKind::Call(callee) => {
                 put!(self.out, " @{}({})", Name(callee), self.names(&op.operands));
-                self.signature(op);
-            }
-            OpKind::Opaque { attributes, .. } => {
-                put!(
-                    self.out,
-                    "({}){}{attributes}",
-                    self.names(&op.operands),
-                    if attributes.is_empty() { "" } else { " " }
-                );
                 self.signature(op);
             }
             OpKind::LaneId { upper_bound: Some(bound) } => put!(self.out, " upper_bound {bound}"),
@@ -238,7 +264,8 @@ impl<'a> BodyPrinter<'a> {
     fn vector(&mut self, op: &'a Op, vector: &VectorOp) {
         let operands = &op.operands[..];
         match vector {
-            VectorOp::Matmul | VectorOp::Digest => unimplemented!(),
+            // These have only the generic form.
+            VectorOp::Matmul | VectorOp::Digest => {}
             VectorOp::Broadcast | VectorOp::ShapeCast => {
                 self.operands(operands);
                 self.conversion(op, "to");

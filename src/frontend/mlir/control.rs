@@ -78,6 +78,22 @@ impl<'a> Parser<'a> {
         self.add_region(arguments, OpName::Yield, raw)
     }
 
+    pub fn while_loop(&mut self, raw: &mut RawOp<'a>) -> Result {
+        let names = if self.input.at("(") { self.list("()", |parser| parser.assignment(raw))? } else { Vec::new() };
+        self.input.expect(":")?;
+        self.functional_type(raw)?;
+        let types = raw.operands.iter().map(|initial| self.scope.values[initial.value].clone());
+        let mut arguments =
+            names.into_iter().zip(types).map(|(name, ty)| Argument { name, ty, span: raw.span }).collect();
+        raw.regions.push(self.region(&mut arguments, OpName::Yield)?);
+        self.input.expect("do")?;
+        raw.regions.push(self.region(&mut Vec::new(), OpName::Yield)?);
+        if self.input.eat("attributes") {
+            raw.attributes.0.append(&mut self.dictionary()?.0);
+        }
+        Ok(())
+    }
+
     /// What follows the condition of `scf.if`.
     pub fn branches(&mut self, raw: &mut RawOp<'a>) -> Result {
         self.result_arrow(raw)?;

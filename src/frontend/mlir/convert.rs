@@ -225,6 +225,8 @@ impl Conversion<'_, '_> {
             OpName::Subview => MemRef(self.subview()?),
             OpName::View => MemRef(MemRefOp::View),
             OpName::For => OpKind::For { unsigned: attributes.flag("unsignedCmp")? },
+            OpName::While => OpKind::While,
+            OpName::Condition => OpKind::Condition,
             OpName::If => {
                 if let [_, missing @ None] = &mut self.raw.regions[..] {
                     require!(self.raw.results.is_empty(), "has results, so it needs an `else`");
@@ -244,6 +246,15 @@ impl Conversion<'_, '_> {
             OpName::Warp => OpKind::Warp { size: lanes(attributes.required("warp_size", Attribute::integer)?)? },
             OpName::GpuShuffle => OpKind::Shuffle(attributes.required("mode", variant!(ShuffleMode))?),
             OpName::Barrier => OpKind::Barrier,
+            OpName::Buffer => OpKind::Tile(attributes.buffer()?),
+            OpName::Reserve => OpKind::Tile(attributes.reserve()?),
+            OpName::Tile => OpKind::Tile(attributes.definition()?),
+            OpName::Arbitrary => OpKind::Arbitrary,
+            OpName::Matmul => Vector(VectorOp::Matmul),
+            OpName::Digest => Vector(VectorOp::Digest),
+            OpName::Unknown => {
+                OpKind::Scalar(ScalarOp::Unknown(attributes.required("tag", Attribute::integer)?.cast_unsigned()))
+            }
         })
     }
 

@@ -153,6 +153,8 @@ fn named_form(op: OpName) -> &'static [Piece] {
             Token("to"), ResultType,
         ],
         For => &[Special(|p, raw| p.for_loop(raw)), Dictionary],
+        While => &[Special(|p, raw| p.while_loop(raw))],
+        Condition => &[Token("("), Operands(1), Token(")"), Dictionary, Special(|p, raw| p.typed_operands(raw))],
         If => &[Operands(1), Special(|p, raw| p.branches(raw)), Dictionary],
         Warp => &[Token("("), Operands(1), Token(")"), Special(|p, raw| p.warp(raw)), Dictionary],
         Yield | WarpYield | Return => &[Dictionary, Special(|p, raw| p.typed_operands(raw))],
@@ -163,6 +165,9 @@ fn named_form(op: OpName) -> &'static [Piece] {
             Operands(3), Colon, TypeOf(0), LIKE_FIRST, Gives(ScalarType::BOOL),
         ],
         Barrier => &[Dictionary],
+        Buffer | Reserve | Tile | Arbitrary | Matmul | Digest | Unknown => &[
+            Special(|p, _| Err(p.input.error("an op of the `tilecert` dialect must be in generic form"))),
+        ],
     }
 }
 

@@ -189,10 +189,11 @@ fn build(name: &str, public: bool, code: Code<'_>, attributes: &mut Attributes<'
         .try_for_each(Attributes::finish)
         .map_err(on("a result"))?;
     let warp_size = attributes.optional("tilecert.warp_size", Attribute::integer)?.map(lanes).transpose()?;
+    let tiling = attributes.tiling()?;
     let inert_attributes = attributes.inert(INERT)?;
     attributes.finish()?;
     Ok(Function {
-        tiling: None,
+        tiling,
         name: name.to_owned(),
         public,
         parameters,

@@ -21,6 +21,7 @@ mod op_name;
 mod region;
 mod scanner;
 mod scope;
+mod tile;
 mod types;
 
 use rustc_hash::FxHashMap;

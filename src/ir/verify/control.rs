@@ -26,6 +26,22 @@ pub fn check_for(site: Site<'_>) -> Checked {
     same_list("yielded values", carried, site.types(body.yielded()))
 }
 
+pub fn check_while(site: Site<'_>) -> Checked {
+    let (op, before, after) = (site.op, &site.op.regions[0], &site.op.regions[1]);
+    let (carried, passed) = (site.types(&op.operands), site.types(&op.results));
+    same_list("first block's arguments", carried.clone(), site.types(&before.arguments))?;
+    same_list("passed values", passed.clone(), site.types(&before.yielded()[1..]))?;
+    same_list("second block's arguments", passed.clone(), site.types(&after.arguments))?;
+    same_list("yielded values", carried.clone(), site.types(after.yielded()))?;
+    modelled!(carried.chain(passed).all(|ty| ty.memref().is_none()), "that carries a memref");
+    Ok(())
+}
+
+pub fn check_condition(site: Site<'_>) -> Checked {
+    site.results::<0>()?;
+    same("condition", &Type::BOOL, site.operand(0)?)
+}
+
 pub fn check_if(site: Site<'_>) -> Checked {
     let [condition] = site.operands()?;
     same("condition", &Type::BOOL, condition)?;

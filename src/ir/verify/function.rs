@@ -1,9 +1,11 @@
 //! Walks a function: its signature, dominance, terminators, and then each op's own rules.
 
 use super::{
-    Checked, Defect, Symbols, access, affine, check_type, control, memref, scalar,
+    Checked, Defect, Symbols, access, affine, check_type, control, memref,
+    roles::Roles,
+    scalar,
     site::{Site, count, same_list},
-    vector,
+    tile, vector,
 };
 use crate::{
     ir::{Block, Body, Function, Op, OpKind, Span, Type, Value, spelling::Name},
@@ -11,7 +13,7 @@ use crate::{
 };
 
 /// A defect and where it is.
-type Located = Result<(), (Defect, Span)>;
+pub type Located = Result<(), (Defect, Span)>;
 
 pub fn check(function: &Function, symbols: &Symbols<'_>) -> Located {
     let own = |defect: Defect| (defect.of(format_args!("the function `@{}`", Name(&function.name))), function.span);
@@ -24,6 +26,9 @@ pub fn check(function: &Function, symbols: &Symbols<'_>) -> Located {
     let Some(body) = body else { return Ok(()) };
     let mut walk = Walk { function, symbols, states: vec![State::Undefined; function.values.count()] };
     walk.block(body, &OpKind::Return, 1, &own)?;
+    if function.tiling.is_some() {
+        Roles::check(body, &function.values)?;
+    }
     let arguments = body.arguments.iter().map(|&argument| &function.values[argument]);
     same_list("block arguments", function.parameters.iter().map(|parameter| &parameter.ty), arguments).map_err(own)
 }
@@ -85,8 +90,9 @@ impl Walk<'_> {
         }
         let blame = |defect: Defect| (defect.of(format_args!("`{}`", op.name(values))), op.span);
         self.check_place(op, terminator).map_err(blame)?;
-        for region in &op.regions {
-            self.block(region, &OpKind::Yield, depth + 1, &blame)?;
+        for (position, region) in op.regions.iter().enumerate() {
+            let is_test = position == 0 && op.kind == OpKind::While;
+            self.block(region, if is_test { &OpKind::Condition } else { &OpKind::Yield }, depth + 1, &blame)?;
         }
         self.check_rules(Site { op, values }).and_then(|()| self.define(&op.results)).map_err(blame)
     }
@@ -99,12 +105,12 @@ impl Walk<'_> {
                 "uses a value as operand {position} whose definition does not dominate it"
             );
         }
-        if matches!(op.kind, OpKind::Yield | OpKind::Return) {
+        if matches!(op.kind, OpKind::Yield | OpKind::Condition | OpKind::Return) {
             require!(terminator.is_some(), "must be the last op of its block");
             require!(terminator == Some(&op.kind), "cannot end this region");
         }
         let regions = match op.kind {
-            OpKind::If => 2,
+            OpKind::If | OpKind::While => 2,
             OpKind::For { .. } | OpKind::Warp { .. } => 1,
             _ => 0,
         };
@@ -130,7 +136,7 @@ impl Walk<'_> {
     fn check_rules(&self, site: Site<'_>) -> Checked {
         match &site.op.kind {
             OpKind::Constant(constant) => scalar::check_constant(site, constant),
-            OpKind::Poison => scalar::check_poison(site),
+            OpKind::Poison | OpKind::Arbitrary => scalar::check_poison(site),
             OpKind::Scalar(op) => scalar::check(site, *op),
             OpKind::Affine(op) => affine::check(site, op),
             OpKind::Vector(op) => vector::check(site, op),
@@ -139,6 +145,8 @@ impl Walk<'_> {
             OpKind::MaskedLoad | OpKind::MaskedStore => access::check_masked(site),
             OpKind::TransferRead(transfer) | OpKind::TransferWrite(transfer) => access::check_transfer(site, transfer),
             OpKind::For { .. } => control::check_for(site),
+            OpKind::While => control::check_while(site),
+            OpKind::Condition => control::check_condition(site),
             OpKind::If => control::check_if(site),
             OpKind::Yield => count("result", 0, site.op.results.len()),
             OpKind::Return => {
@@ -150,7 +158,10 @@ impl Walk<'_> {
             OpKind::Warp { size } => control::check_warp(site, *size),
             OpKind::Shuffle(_) => control::check_shuffle(site),
             OpKind::Barrier => site.operands::<0>().and(site.results::<0>()).map(|[]| ()),
-            OpKind::Arbitrary | OpKind::Tile(_) | OpKind::While | OpKind::Condition => unimplemented!(),
+            OpKind::Tile(op) => {
+                require!(self.function.tiling.is_some(), "needs a function with `tilecert.stage`");
+                tile::check(site, op)
+            }
             OpKind::Opaque { .. } => Ok(()),
         }
     }
@@ -162,6 +173,9 @@ fn check_end(block: &Block, terminator: &OpKind) -> Checked {
         // MLIR assumes that an op it does not know may be a terminator.
         modelled!(!matches!(last, Some(OpKind::Opaque { .. })), "ending in an unregistered op");
         require!(last == Some(terminator), "does not end in `func.return`");
+    }
+    if *terminator == OpKind::Condition {
+        require!(last == Some(terminator), "has a first region that does not end in `scf.condition`");
     }
     require!(last == Some(terminator), "has a region that does not end in a yield");
     Ok(())

@@ -29,8 +29,10 @@ mod affine;
 mod control;
 mod function;
 mod memref;
+mod roles;
 mod scalar;
 mod site;
+mod tile;
 mod types;
 mod vector;
 
@@ -84,6 +86,7 @@ pub type Checked<T = ()> = Result<T, Defect>;
 /// Checks every rule of the IR, in nested modules too.
 pub fn verify(module: &Module) -> Result<(), IllFormed> {
     let symbols = Symbols::checked(module)?;
+    check_tilings(module)?;
     for function in &module.functions {
         function::check(function, &symbols).map_err(|(defect, span)| defect.at(span))?;
     }
@@ -93,6 +96,7 @@ pub fn verify(module: &Module) -> Result<(), IllFormed> {
 /// Like [`verify`], for a module that was read: a function with an unmodelled op becomes [`Body::Unsupported`].
 pub fn admit(module: &mut Module) -> Result<(), IllFormed> {
     let symbols = Symbols::checked(module)?;
+    check_tilings(module)?;
     let mut unmodelled = Vec::new();
     for (position, function) in module.functions.iter().enumerate() {
         match function::check(function, &symbols) {
@@ -162,6 +166,16 @@ impl<'a> Symbols<'a> {
     fn get(&self, name: &str) -> Option<Symbol<'a>> {
         self.0.get(name).copied()
     }
+}
+
+fn check_tilings(module: &Module) -> Result<(), IllFormed> {
+    let mut known = module.functions.iter().filter(|function| !matches!(function.body, Body::Unsupported(_)));
+    let Some(first) = known.next() else { return Ok(()) };
+    known.find(|function| function.tiling != first.tiling).map_or(Ok(()), |other| {
+        let (other_name, first_name) = (Name(&other.name), Name(&first.name));
+        let cause = format!("the function `@{other_name}` needs the same stage and target as `@{first_name}`");
+        Err(IllFormed { cause, span: other.span })
+    })
 }
 
 fn check_global(global: &Global) -> Checked {

@@ -28,7 +28,7 @@ pub fn check(site: Site<'_>, op: ScalarOp) -> Checked {
         "has a flag that does not apply to it"
     );
     match op {
-        ScalarOp::Unknown(_) => unimplemented!(),
+        ScalarOp::Unknown(_) => check_unknown(site),
         ScalarOp::Int(op, _) => site.gives(uniform_operands(site, op.arity(), false)?),
         ScalarOp::Float(op, _) => site.gives(uniform_operands(site, op.arity(), true)?),
         ScalarOp::CompareInt(_) => site.gives(&uniform_operands(site, 2, false)?.with_element(ScalarType::BOOL)),
@@ -36,6 +36,13 @@ pub fn check(site: Site<'_>, op: ScalarOp) -> Checked {
         ScalarOp::Cast(cast, ..) => check_cast(site, cast),
         ScalarOp::Select => check_select(site),
     }
+}
+
+fn check_unknown(site: Site<'_>) -> Checked {
+    site.operand(0)?;
+    let result = site.result()?;
+    require!(result.memref().is_none(), "cannot make a {result}");
+    site.types(&site.op.operands).try_for_each(|ty| same("operand", &result.with_element(ty.element()), ty))
 }
 
 /// The one type of `arity` operands, which hold floats or else integers.

@@ -11,7 +11,11 @@ use crate::ir::{Combiner, Extent, FastMath, ScalarType, Shape, Type, Value, Vect
 
 pub fn check(site: Site<'_>, op: &VectorOp) -> Checked {
     match op {
-        VectorOp::Matmul | VectorOp::Digest => unimplemented!(),
+        VectorOp::Matmul => check_matmul(site),
+        VectorOp::Digest => {
+            site.operands().and_then(|[source]| vector("source", source))?;
+            site.gives(&Type::Scalar(ScalarType::Int(64)))
+        }
         VectorOp::Broadcast => check_broadcast(site),
         VectorOp::Extract(position) => {
             let [source] = site.operands_then_indices(Extent::dynamic_count(position))?;
@@ -190,4 +194,17 @@ fn check_multi_reduction(site: Site<'_>, combiner: Combiner, reduced: &[usize]) 
     modelled!(reduced.iter().all(|&axis| axis < shape.len()), "over an axis that {source} lacks");
     modelled!(combines(combiner, element), "of {element} with `{combiner}`");
     Ok(())
+}
+
+fn check_matmul(site: Site<'_>) -> Checked {
+    let [left, right, accumulator] = site.operands()?;
+    same_element(left, right).and(same_element(left, accumulator))?;
+    let fits = match (left.shape(), right.shape(), accumulator.shape()) {
+        ([a @ .., m, k], [b @ .., inner, n], [c @ .., rows, columns]) => {
+            (a, b, k, m, n) == (c, c, inner, rows, columns)
+        }
+        _ => false,
+    };
+    require!(fits, "cannot add the product of {left} and {right} to {accumulator}");
+    site.gives(accumulator)
 }
