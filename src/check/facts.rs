@@ -19,6 +19,9 @@ const MAX_CHOSEN: usize = 8;
 /// The most facts for one goal.
 const MAX_FACTS: usize = 64;
 
+/// The same violations as a set, and in program order.
+type Instances = (FxHashSet<Term>, Vec<Term>);
+
 pub struct Facts<'w, 'a> {
     world: &'w World<'a>,
     hazards: &'w [Hazard],
@@ -26,7 +29,7 @@ pub struct Facts<'w, 'a> {
     /// The hazards of accesses, by storage and box; under the empty box, all those of the storage.
     by_place: FxHashMap<(StorageId, Bounds), Vec<&'w Hazard>>,
     /// The hazards of ops on tiles, as each lane's piece of some shape meets them.
-    by_piece: RefCell<FxHashMap<Shape, (FxHashSet<Term>, Vec<Term>)>>,
+    by_piece: RefCell<FxHashMap<Shape, Instances>>,
     by_atom: OnceCell<TermMap<Vec<Term>>>,
 }
 

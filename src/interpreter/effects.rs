@@ -11,10 +11,10 @@ use super::{
     memory::Memory,
 };
 use crate::{
-    ir::{Access, MemRefOp, Op},
+    ir::{Access, MemRefOp, Op, Shape},
     limits::MAX_EXTENT,
     semantics::{
-        Domain, Element, Operands, access,
+        Domain, Element, Index, Operands, access,
         view::{self, View},
     },
 };
@@ -36,8 +36,30 @@ impl Port<'_, '_> {
 
     fn read(&mut self, view: &View<Number>, coordinates: &[Number]) -> Element<Concrete> {
         let address = self.address(coordinates);
+        self.read_cell(view, address)
+    }
+
+    fn read_cell(&mut self, view: &View<Number>, address: i64) -> Element<Concrete> {
         let cell = self.memory.read(view.storage, address, self.site);
         cell.map_err(|stop| self.stop.get_or_insert(stop)).unwrap_or_default().into()
+    }
+
+    /// Writes `stored` to the element whose first cell is at `address`, or reads that element.
+    fn transfer(&mut self, view: &View<Number>, address: i64, stored: Option<Cell>) -> Result<Element<Concrete>, Stop> {
+        let d = Concrete::default();
+        let Some(stored) = stored.map(Element::from) else {
+            let element = view.cells.join(&d, |cell| self.read_cell(view, address + i64::from(cell)));
+            return self.checked(element);
+        };
+        for cell in 0..view.cells.per_element() {
+            self.memory.write(
+                view.storage,
+                address + i64::from(cell),
+                view.cells.split(&d, stored, cell).into(),
+                self.site,
+            )?;
+        }
+        Ok(stored)
     }
 
     fn checked<T>(&mut self, value: T) -> Result<T, Stop> {
@@ -45,11 +67,40 @@ impl Port<'_, '_> {
     }
 
     fn store(&mut self, view: &View<Number>, position: &[Number], element: Element<Concrete>) -> Result<(), Stop> {
+        let address = self.address(&view.locate(&Concrete::default(), position, 0));
+        self.transfer(view, address, Some(element.into())).map(drop)
+    }
+}
+
+/// The addresses of an access that skips no element and meets no doubt, which is the common case and needs no
+/// check of each element.
+struct Walk {
+    first: i64,
+    steps: Shape,
+}
+
+impl Walk {
+    /// Positions only grow with the index, so it is enough that the first and the last element are in order.
+    fn of(access: &Access, view: &View<Number>, shape: &[i64], operands: &impl Operands<Concrete>) -> Option<Self> {
         let d = Concrete::default();
-        (0..view.cells.per_element()).try_for_each(|cell| {
-            let address = self.address(&view.locate(&d, position, cell));
-            self.memory.write(view.storage, address, view.cells.split(&d, element, cell).into(), self.site)
-        })
+        let address = |index: &dyn Fn(usize) -> i64| {
+            let index: Index<Concrete> = (0..shape.len()).map(|axis| d.number(index(axis))).collect();
+            let touch = access::touch(&d, access, view, &index, operands);
+            let cell = view.locate(&d, &touch.position, 0)[0];
+            let is_plain = d.and(touch.active, d.not(d.or(touch.out_of_bounds, touch.undefined)));
+            (is_plain.holds && is_plain.doubt.taint(cell.doubt).is_none()).then_some(cell.value as i64)
+        };
+        if access.mask.is_some() || shape.iter().product::<i64>() < 8 {
+            return None;
+        }
+        address(&|axis| shape[axis] - 1)?;
+        let first = address(&|_| 0)?;
+        let step = |along: usize| Some(address(&|axis| i64::from(axis == along).min(shape[axis] - 1))? - first);
+        Some(Self { first, steps: (0..shape.len()).map(step).collect::<Option<_>>()? })
+    }
+
+    fn address(&self, index: &[Number]) -> i64 {
+        index.iter().zip(&self.steps).fold(self.first, |sum, (i, step)| sum + i.value as i64 * step)
     }
 }
 
@@ -65,7 +116,14 @@ impl<'a> Machine<'a> {
         let access = Access::of(op, types).expect("every other op was handled");
         let view = activation.get(op.operands[access.buffer]).view();
         let mut port = Port { memory: &mut self.memory, steering: &mut self.steering, site, stop: None };
+        let stored_cells = access.stored.map(|position| activation.get(op.operands[position]).cells());
+        let walk = Walk::of(&access, view, types[access.tile].shape(), &operands);
+        let mut count = 0;
         let tile = make_tile(&mut self.budget, &types[access.tile], |index| {
+            count += 1;
+            if let Some(walk) = &walk {
+                return port.transfer(view, walk.address(index), stored_cells.map(|cells| cells[count - 1]));
+            }
             let touch = access::touch(&d, &access, view, index, &operands);
             for condition in [touch.active, touch.out_of_bounds, touch.undefined] {
                 *port.steering = port.steering.taint(condition.doubt);

@@ -75,7 +75,7 @@ impl<'a> Machine<'a> {
         domain: Concrete,
         budget: Budget,
     ) -> Result<Self, Stop> {
-        let memory = Memory::new(side, &launch.buffers, environment);
+        let memory = Memory::new(side, launch, environment);
         let (lanes, steering, fault, overwrite, last_stores) = Default::default();
         let mut machine = Self {
             program,

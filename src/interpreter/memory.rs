@@ -1,4 +1,4 @@
-//! Sparse memory that notices races. Only the cells that a run touches exist.
+//! Sparse memory. Only the pages that a run touches exist.
 
 use std::rc::Rc;
 
@@ -8,20 +8,22 @@ use super::{
     concrete::{Cell, Concrete, Number},
     environment::{Environment, Source},
     fault::{FaultCause, Place, Site, Stop},
+    races::RaceDetector,
 };
 use crate::{
     ir::{ScalarType, Span},
     semantics::{
         Domain, Element, Index, access,
         buffers::{Buffers, Contents},
-        launch::Side,
+        launch::{Launch, Side},
         tile::constant_element,
         view::{Cells, StorageId, View},
     },
 };
 
 /// The most cells that a run may touch.
-const MAX_CELLS: usize = 1 << 23;
+const MAX_CELLS: usize = 1 << 24;
+const PAGE_CELLS: i64 = 32;
 
 /// A dense buffer within some storage.
 #[derive(Clone)]
@@ -50,31 +52,21 @@ impl Allocation {
 
 #[derive(Default)]
 struct Storage {
-    slots: FxHashMap<i64, Slot>,
+    /// The position in [`Memory::pages`] of each page that was touched.
+    pages: FxHashMap<i64, usize>,
     /// The allocations that lie in it: several if arguments overlap.
     members: Vec<StorageId>,
     freed: bool,
 }
 
-/// A cell, with the accesses to it since the last barrier. Two lanes of each kind are enough to find one that is not
-/// the lane at hand.
+/// A cell that was touched.
+#[derive(Clone, Copy)]
 struct Slot {
     cell: Cell,
     last_write: Option<Site>,
-    epoch: u64,
-    readers: [Option<Site>; 2],
-    writers: [Option<Site>; 2],
-    /// Whether different values were written since the last barrier.
-    rewritten: bool,
 }
 
-fn other_lane(sites: &[Option<Site>; 2], site: Site) -> Option<Site> {
-    sites.iter().flatten().copied().find(|other| other.lane != site.lane)
-}
-
-fn record(sites: &mut [Option<Site>; 2], site: Site) {
-    sites[usize::from(sites[0].is_some_and(|first| first.lane != site.lane))] = Some(site);
-}
+type Page = [Option<Slot>; PAGE_CELLS as usize];
 
 pub struct Memory<'a> {
     side: Side,
@@ -83,14 +75,18 @@ pub struct Memory<'a> {
     /// By id; overlapping buffers all use the storage of the first.
     storages: Vec<Storage>,
     allocations: Vec<Allocation>,
-    epoch: u64,
-    cell_count: usize,
+    pages: Vec<Page>,
+    /// The storage and number of the page last used, and its position.
+    recent: (StorageId, i64, usize),
+    /// `None` if there is only one lane.
+    races: Option<RaceDetector>,
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(side: Side, buffers: &'a Buffers, environment: &'a Environment) -> Self {
-        let (storages, allocations) = (Vec::new(), Vec::new());
-        let mut memory = Self { side, buffers, environment, storages, allocations, epoch: 0, cell_count: 0 };
+    pub fn new(side: Side, launch: &'a Launch, environment: &'a Environment) -> Self {
+        let (buffers, (storages, allocations, pages)) = (&launch.buffers, Default::default());
+        let (recent, races) = ((StorageId(usize::MAX), 0, 0), (launch.lanes > 1).then(RaceDetector::default));
+        let mut memory = Self { side, buffers, environment, storages, allocations, pages, recent, races };
         let heap = environment.addresses.keys();
         let heap_cell = heap.clone().map(|&id| buffers[id].ty.element.bytes()).min().unwrap_or(1);
         for (id, buffer) in buffers.iter() {
@@ -114,8 +110,7 @@ impl<'a> Memory<'a> {
     }
 
     pub fn allocate(&mut self, element: ScalarType, shape: Vec<i64>, span: Span) -> Result<Rc<View<Number>>, Stop> {
-        self.cell_count += 4;
-        if self.cell_count > MAX_CELLS {
+        if self.allocations.len() > MAX_CELLS / 16 {
             return Err(Stop::Exhausted);
         }
         let id = StorageId(self.allocations.len());
@@ -143,36 +138,38 @@ impl<'a> Memory<'a> {
 
     /// Orders all accesses so far before all later ones.
     pub fn barrier(&mut self) {
-        self.epoch += 1;
+        self.races.iter_mut().for_each(RaceDetector::barrier);
     }
 
     pub fn read(&mut self, storage: StorageId, cell: i64, site: Site) -> Result<Cell, Stop> {
-        let slot = self.slot(storage, cell, site)?;
-        record(&mut slot.readers, site);
-        match other_lane(&slot.writers, site) {
-            None => Ok(slot.cell),
-            Some(writer) => Err(self.race(storage, cell, (site, false), (writer, true))),
+        if let Some(other) = self.races.as_mut().and_then(|races| races.read((storage, cell), site)) {
+            return Err(self.race(storage, cell, (site, false), other));
         }
+        if let Some(slot) = self.slot(storage, cell, site)? {
+            return Ok(slot.cell);
+        }
+        let initial = self.initial(storage, cell);
+        Ok(self.slot(storage, cell, site)?.insert(Slot { cell: initial, last_write: None }).cell)
     }
 
     pub fn write(&mut self, storage: StorageId, cell: i64, value: Cell, site: Site) -> Result<(), Stop> {
         if !self.is_writable(storage) {
             return Err(Stop::fault(site, FaultCause::Undefined("writes a constant")));
         }
-        let slot = self.slot(storage, cell, site)?;
-        slot.rewritten |= slot.writers[0].is_some() && !slot.cell.agrees_with(value);
-        let reader = other_lane(&slot.readers, site).map(|reader| (reader, false));
-        let writer = other_lane(&slot.writers, site).filter(|_| slot.rewritten).map(|writer| (writer, true));
-        record(&mut slot.writers, site);
-        (slot.cell, slot.last_write) = (value, Some(site));
-        reader.or(writer).map_or(Ok(()), |other| Err(self.race(storage, cell, (site, true), other)))
+        let old = self.slot(storage, cell, site)?.replace(Slot { cell: value, last_write: Some(site) });
+        let changes = old.is_none_or(|old| !old.cell.agrees_with(value));
+        let other = self.races.as_mut().and_then(|races| races.write((storage, cell), site, changes));
+        other.map_or(Ok(()), |other| Err(self.race(storage, cell, (site, true), other)))
     }
 
     /// The row-major positions of the elements of a buffer that were written, in no order.
     pub fn written(&self, id: StorageId) -> impl Iterator<Item = i64> {
         let allocation = self.allocation(id);
-        let slots = self.storages[allocation.view.storage.0].slots.iter();
-        slots.filter(|(_, slot)| slot.last_write.is_some()).filter_map(|(&cell, _)| allocation.element_at(cell))
+        let pages = self.storages[allocation.view.storage.0].pages.iter();
+        let slots = pages.flat_map(|(&number, &position)| (number * PAGE_CELLS..).zip(&self.pages[position]));
+        slots
+            .filter(|(_, slot)| slot.is_some_and(|slot| slot.last_write.is_some()))
+            .filter_map(|(cell, _)| allocation.element_at(cell))
     }
 
     /// An element of a buffer and who wrote it last, without counting as an access.
@@ -186,33 +183,31 @@ impl<'a> Memory<'a> {
         let (storage, mut writer) = (view.storage, None);
         let element = access::load(&Concrete::default(), view, position, |at| {
             let cell = at[0].value as i64;
-            let slot = self.storages[storage.0].slots.get(&cell);
+            let page = self.storages[storage.0].pages.get(&cell.div_euclid(PAGE_CELLS));
+            let slot = page.and_then(|&page| self.pages[page][cell.rem_euclid(PAGE_CELLS) as usize]);
             writer = writer.or(slot.and_then(|slot| slot.last_write));
             slot.map_or_else(|| self.initial(storage, cell), |slot| slot.cell).into()
         });
         (element.into(), writer)
     }
 
-    fn slot(&mut self, storage: StorageId, cell: i64, site: Site) -> Result<&mut Slot, Stop> {
-        if self.storages[storage.0].freed {
+    fn slot(&mut self, storage: StorageId, cell: i64, site: Site) -> Result<&mut Option<Slot>, Stop> {
+        let Storage { pages, freed, .. } = &mut self.storages[storage.0];
+        if *freed {
             return Err(Stop::fault(site, FaultCause::Undefined("uses a buffer that was freed")));
         }
-        let epoch = self.epoch;
-        if !self.storages[storage.0].slots.contains_key(&cell) {
-            self.cell_count += 1;
-            if self.cell_count > MAX_CELLS {
+        let number = cell.div_euclid(PAGE_CELLS);
+        if (self.recent.0, self.recent.1) != (storage, number) {
+            if self.pages.len() * PAGE_CELLS as usize > MAX_CELLS {
                 return Err(Stop::Exhausted);
             }
-            let (readers, writers) = Default::default();
-            let slot =
-                Slot { cell: self.initial(storage, cell), last_write: None, epoch, readers, writers, rewritten: false };
-            self.storages[storage.0].slots.insert(cell, slot);
+            let new_page = || {
+                self.pages.push([None; PAGE_CELLS as usize]);
+                self.pages.len() - 1
+            };
+            self.recent = (storage, number, *pages.entry(number).or_insert_with(new_page));
         }
-        let slot = self.storages[storage.0].slots.get_mut(&cell).expect("it was just inserted");
-        if slot.epoch != epoch {
-            (slot.epoch, slot.readers, slot.writers, slot.rewritten) = (epoch, [None; 2], [None; 2], false);
-        }
-        Ok(slot)
+        Ok(&mut self.pages[self.recent.2][cell.rem_euclid(PAGE_CELLS) as usize])
     }
 
     /// The first buffer that holds `cell`, and the position of the element there.

@@ -11,6 +11,7 @@ pub(crate) mod lane;
 pub(crate) mod machine;
 mod memory;
 mod outcome;
+mod races;
 mod value;
 
 pub use audit::{Occasion, Overwrite};

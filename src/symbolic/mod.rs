@@ -70,7 +70,7 @@ pub struct World<'a> {
     pub lane: Term,
     inputs: RefCell<inputs::Registry>,
     tiles: FrozenVec<Box<tile::Tile<'a>>>,
-    elements: RefCell<FxHashMap<(TileId, Term, Index<Terms>), Element<Terms>>>,
+    elements: RefCell<FxHashMap<(TileId, Point), Element<Terms>>>,
     logs: RefCell<memory::Logs>,
 }
 

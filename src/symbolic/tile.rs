@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::{Moment, Scope, World};
+use super::{Moment, Point, Scope, World};
 use crate::{
     ir::{Access, Distribution, Op, ScalarOp, ScalarType, ShuffleMode, Values},
     semantics::{
@@ -171,7 +171,7 @@ impl<'a> World<'a> {
     pub fn element(&self, id: TileId, lane: Term, index: &[Term]) -> Element<Terms> {
         let (d, tile) = (&self.terms, self.tile(id));
         let lane = tile.only_lane.unwrap_or(lane);
-        let key = (id, lane, index.into());
+        let key = (id, Point { lane, index: index.into() });
         if let Some(&element) = self.elements.borrow().get(&key) {
             return element;
         }
