@@ -2,8 +2,7 @@
 
 use super::{Context, layout, warp::Warp};
 use crate::ir::{
-    AxisSplit, Combiner, Distribution, FastMath, Op, OpKind, ScalarType, Shape, ShuffleMode, Type, Value, Values,
-    VectorOp,
+    AxisSplit, Combiner, Distribution, FastMath, Op, OpKind, Shape, ShuffleMode, Type, Value, Values, VectorOp,
 };
 
 /// A `vector.reduction` or `vector.multi_reduction`.
@@ -36,18 +35,41 @@ impl<'a> Reduction<'a> {
         let may_regroup = !rounds || context.reassoc || self.flags.contains(FastMath::REASSOC);
         // A butterfly can only combine lanes whose numbers differ in whole bits.
         let reach: i64 = if may_regroup { 1 << context.lanes.trailing_zeros() } else { 1 };
-        let fits = |source: &&Distribution| {
+        let fits = |source: &Distribution| {
             let kept = layout::along(source, (0..shape.len()).filter(|axis| !self.reduced.contains(axis)));
-            !source.is_whole() && kept == *wanted && self.splits(source).all(|s| reach % (s.blocks * s.stride) == 0)
+            let is_within_reach = self.splits(source).all(|split| reach % (split.blocks * split.stride) == 0);
+            let can_start = !self.needs_start(&source.piece(shape)) || self.neutral().is_some();
+            !source.is_whole() && kept == *wanted && is_within_reach && (can_start || !self.crosses_lanes(source))
         };
-        preferred.iter().find(fits).cloned().unwrap_or_else(|| {
-            let taken = layout::period(wanted);
-            let extents: Shape = self.reduced.iter().map(|&axis| shape[axis]).collect();
-            let across = layout::spread(&extents, if reach % taken == 0 { reach / taken } else { 1 }, taken);
+        let with_reduced_axes = |across: Distribution| {
             let mut source = wanted.clone();
             self.reduced.iter().zip(across.0).for_each(|(&axis, split)| source.0.insert(axis, split));
             source
-        })
+        };
+        let taken = layout::period(wanted);
+        let extents: Shape = self.reduced.iter().map(|&axis| shape[axis]).collect();
+        let widest = with_reduced_axes(layout::spread(&extents, (reach / taken).max(1), taken));
+        let shared = preferred.iter().cloned().chain([widest]).find(fits);
+        shared.unwrap_or_else(|| with_reduced_axes(Distribution::whole(extents.len())))
+    }
+
+    /// Whether reducing a piece of this shape takes a `vector.multi_reduction`, which must start from something.
+    fn needs_start(&self, piece: &[i64]) -> bool {
+        self.reduced.len() < piece.len() && self.reduced.iter().any(|&axis| piece[axis] > 1)
+    }
+
+    /// The bit pattern that changes no result. Among floats, the checker's laws drop only the zero of a sum.
+    fn neutral(&self) -> Option<i64> {
+        let element = self.source.element();
+        let least = i64::MIN >> (64 - element.bits());
+        match self.combiner {
+            Combiner::Add | Combiner::Or | Combiner::Xor | Combiner::MaxUi => Some(0),
+            Combiner::Mul => element.float().is_none().then(|| element.truncate(1)),
+            Combiner::And | Combiner::MinUi => Some(-1),
+            Combiner::MaxSi => Some(least),
+            Combiner::MinSi => Some(!least),
+            Combiner::MinNumF | Combiner::MaxNumF | Combiner::MinimumF | Combiner::MaximumF => None,
+        }
     }
 
     fn splits(&self, source: &Distribution) -> impl Iterator<Item = AxisSplit> {
@@ -76,16 +98,16 @@ impl<'a> Reduction<'a> {
     /// A lane's own result, without the accumulator, which must be counted only once.
     fn reduce_piece(&self, warp: &mut Warp, piece: Value, ty: &Type) -> Value {
         let builder = warp.builder();
-        let count: i64 = builder.values[piece].shape().iter().product();
+        let shape = Shape::from_slice(builder.values[piece].shape());
         if ty.shape().is_empty() {
-            let flat = builder.reshape(piece, &[count]);
+            let flat = builder.reshape(piece, &[shape.iter().product()]);
             builder.append(OpKind::Vector(VectorOp::Reduction(self.combiner, self.flags)), &[flat], [ty.clone()])
-        } else if count == ty.shape().iter().product::<i64>() {
-            builder.reshape(piece, ty.shape())
-        } else {
-            let start = builder.constant(ty.clone(), neutral(self.combiner, ty.element()));
+        } else if let Some(neutral) = self.neutral().filter(|_| self.needs_start(&shape)) {
+            let start = builder.constant(ty.clone(), neutral);
             let kind = VectorOp::MultiReduction(self.combiner, self.reduced.clone());
             builder.append(OpKind::Vector(kind), &[piece, start], [ty.clone()])
+        } else {
+            builder.reshape(piece, ty.shape())
         }
     }
 
@@ -93,21 +115,5 @@ impl<'a> Reduction<'a> {
         let ty = warp.builder().values[left].clone();
         let op = self.combiner.scalar_op(ty.element(), self.flags).expect("the verifier checks the combining kind");
         warp.builder().append(OpKind::Scalar(op), &[left, right], [ty])
-    }
-}
-
-/// The bit pattern that `combiner` leaves every element alone with, up to what `reassoc` allows.
-fn neutral(combiner: Combiner, element: ScalarType) -> i64 {
-    let float = |number| element.float().map(|format| format.encode(number));
-    let least = i64::MIN >> (64 - element.bits());
-    match combiner {
-        Combiner::Add | Combiner::Or | Combiner::Xor | Combiner::MaxUi => 0,
-        Combiner::Mul => float(1.0).unwrap_or(element.truncate(1)),
-        Combiner::And | Combiner::MinUi => -1,
-        Combiner::MaxSi => least,
-        Combiner::MinSi => !least,
-        Combiner::MinNumF | Combiner::MaxNumF => float(f64::NAN).unwrap_or_default(),
-        Combiner::MinimumF => float(f64::INFINITY).unwrap_or_default(),
-        Combiner::MaximumF => float(f64::NEG_INFINITY).unwrap_or_default(),
     }
 }

@@ -198,6 +198,7 @@ impl<'a> Emitter<'a, '_> {
         let copy = self.retyped(op, &operands, &Form::Leader);
         let results = copy.results.clone();
         self.warp.on_first_lanes(1, copy, Footprint::of_op(self.context, op, &Accessor::Leader));
+        // If the lanes run the op too, its conversions are cut from their result instead.
         if self.plan.runs(op).len() == 1 {
             op.results.iter().zip(results).for_each(|(&result, held)| self.send(result, Form::Leader, held));
         }
