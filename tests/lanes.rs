@@ -36,7 +36,7 @@ fn fault(outcome: &Outcome) -> &'static str {
         Some(FaultCause::Race { .. }) => "race",
         Some(FaultCause::Deadlock { .. }) => "deadlock",
         Some(FaultCause::OutOfBounds { .. }) => "out-of-bounds",
-        Some(FaultCause::Undefined(_)) => "undefined",
+        Some(FaultCause::Undefined(_) | FaultCause::Placement(..)) => "undefined",
     }
 }
 

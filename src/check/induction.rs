@@ -6,7 +6,7 @@
 //!
 //! BEFORE's own guesses are checked by comparing terms alone. Its facts rest on them, so they cannot help.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeSet, sync::Arc};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -236,7 +236,7 @@ pub struct Follower<'l, 'w, 'a> {
     before: &'l Execution<'a>,
     lessons: &'l mut Lessons,
     /// BEFORE's loops that have no follower yet, by the loop around them.
-    unpaired: FxHashMap<Option<usize>, std::collections::BTreeSet<usize>>,
+    unpaired: FxHashMap<Option<usize>, BTreeSet<usize>>,
     last_paired: usize,
     pub guesses: Guesses,
 }
@@ -247,7 +247,7 @@ fn parent(entry: &LoopEntry) -> Option<usize> {
 
 impl<'l, 'w, 'a> Follower<'l, 'w, 'a> {
     pub fn new(check: &'l Refinement<'w, 'a>, before: &'l Execution<'a>, lessons: &'l mut Lessons) -> Self {
-        let mut unpaired: FxHashMap<_, std::collections::BTreeSet<_>> = FxHashMap::default();
+        let mut unpaired: FxHashMap<_, BTreeSet<_>> = FxHashMap::default();
         for Loop { entry, .. } in &before.loops {
             unpaired.entry(parent(entry)).or_default().insert(entry.number);
         }
@@ -267,8 +267,10 @@ impl<'l, 'w, 'a> Follower<'l, 'w, 'a> {
         candidates.sort_unstable();
         candidates.dedup();
         if candidates.len() > 1 {
-            let own = fingerprint(entry);
-            candidates.sort_by_cached_key(|&number| distance(&own, &fingerprint(&self.before.loops[number].entry)));
+            let own = fingerprint(self.check.prover.world, entry);
+            candidates.sort_by_cached_key(|&number| {
+                distance(&own, &fingerprint(self.check.prover.world, &self.before.loops[number].entry))
+            });
         }
         let found = candidates.into_iter().find(|&number| {
             let other = &self.before.loops[number].entry;
@@ -320,32 +322,47 @@ impl<'a> Guide<'a> for Follower<'_, '_, 'a> {
                 guess.shared.push(own.storage);
             }
         }
+        // Buffers that may overlap were compared as one memory, so they stand or fall together.
+        if !world.overlapping().iter().all(|id| guess.shared.contains(id)) {
+            guess.shared.retain(|id| !world.overlapping().contains(id));
+        }
         self.guesses.commit(guess, &self.before.loops)
     }
 }
 
-/// A rough description of what a loop does, which distribution leaves alone, for choosing among its siblings.
-fn fingerprint(entry: &LoopEntry) -> BTreeMap<String, usize> {
-    let mut counts = BTreeMap::new();
-    let mut count = |feature: String| *counts.entry(feature).or_default() += 1;
-    entry.op.regions.iter().for_each(|region| {
-        region.walk(&mut |op| match &op.kind {
-            OpKind::Scalar(op @ (ScalarOp::Int(..) | ScalarOp::Float(..))) => count(format!("{op:?}")),
-            OpKind::Opaque { name, .. } | OpKind::Call(name) => count(name.to_string()),
-            OpKind::For { .. } | OpKind::While => count("loop".to_owned()),
-            _ => {}
-        })
-    });
-    entry.memories.iter().for_each(|memory| count(format!("{:?}", memory.storage)));
-    let elements = entry.initial.iter().map(|(ty, _)| ty.element());
-    elements.for_each(|element: ScalarType| count(element.to_string()));
-    counts
+/// A trait of a loop that passes tend to leave alone, for choosing among its siblings.
+#[derive(PartialEq, Eq, Hash)]
+enum Feature {
+    Arithmetic(ScalarOp),
+    Carries(ScalarType),
+    NestedLoop,
+    Calls(Arc<str>),
+    Writes(StorageId),
 }
 
-/// How many of the features of `before` are missing from `after`, and the other way round.
-fn distance(after: &BTreeMap<String, usize>, before: &BTreeMap<String, usize>) -> usize {
-    let missing = |from: &BTreeMap<String, usize>, of: &BTreeMap<String, usize>| {
-        of.keys().filter(|key| !from.contains_key(*key)).count()
+fn fingerprint(world: &World, entry: &LoopEntry) -> FxHashSet<Feature> {
+    let outside = entry
+        .memories
+        .iter()
+        .map(|memory| memory.storage)
+        .filter(|&id| world.launch.buffers.get(id).is_some_and(|buffer| buffer.compared));
+    let mut features: FxHashSet<_> = outside.map(Feature::Writes).collect();
+    features.extend(entry.initial.iter().map(|(ty, _)| Feature::Carries(ty.element())));
+    let mut visit = |op: &Op| {
+        features.extend(match &op.kind {
+            OpKind::Scalar(op @ (ScalarOp::Int(..) | ScalarOp::Float(..))) => Some(Feature::Arithmetic(*op)),
+            OpKind::Opaque { name, .. } | OpKind::Call(name) => Some(Feature::Calls(name.clone())),
+            OpKind::For { .. } | OpKind::While => Some(Feature::NestedLoop),
+            _ => None,
+        });
     };
-    2 * missing(after, before) + missing(before, after)
+    entry.op.regions.iter().for_each(|region| region.walk(&mut visit));
+    features
+}
+
+/// How unlike two loops are: first in their effects, then in what `after` has gained, then in what it has lost.
+fn distance(after: &FxHashSet<Feature>, before: &FxHashSet<Feature>) -> [usize; 3] {
+    let effects =
+        after.symmetric_difference(before).filter(|feature| matches!(feature, Feature::Calls(_) | Feature::Writes(_)));
+    [effects.count(), after.difference(before).count(), before.difference(after).count()]
 }

@@ -40,11 +40,7 @@ pub fn environment_of(pair: &Pair, world: &World, before: &Execution, model: &Te
                 }
                 continue;
             }
-            Input::Address(id) => {
-                environment.addresses.insert(id, (given % (1 << 40)) * i64::from(buffers[id].ty.element.bytes()));
-                continue;
-            }
-            Input::Unwritten(_) | Input::TripCount(..) => continue,
+            Input::Unwritten(_) | Input::TripCount(..) | Input::Overlap { .. } | Input::Blend { .. } => continue,
             // A global with an initializer may never come to hold anything else.
             Input::Contents(id) if matches!(buffers[id].contents, Contents::Input(Some(_))) => continue,
             Input::Contents(id) => (Source::Buffer(id), environment.shapes[&id].clone()),

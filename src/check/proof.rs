@@ -21,7 +21,12 @@ use crate::{
     interpreter::environment::Environment,
     ir::Span,
     limits::Deadline,
-    semantics::{Domain, launch::Side, view::View},
+    semantics::{
+        Domain,
+        buffers::Buffer,
+        launch::Side,
+        view::{StorageId, View},
+    },
     symbolic::{Event, Execution, Halt, Mode, World, execute},
     term::{Abandoned, Term},
 };
@@ -109,7 +114,12 @@ impl Obligations<'_, '_, '_> {
         let (pair, world) = (self.pair, self.check.prover.world);
         let _ = self.hazards().and_then(|()| self.races()).and_then(|()| self.events()).and_then(|()| self.outputs());
         let Some((claim, why)) = self.failed.first() else {
-            let witness = witness::find(pair, &self.check.prover, self.before);
+            // Overlap is only tried once there is a proof without it, whose witness serves.
+            let witness = if world.mode.overlap {
+                Witness::default()
+            } else {
+                witness::find(pair, &self.check.prover, self.before)
+            };
             let mut written = [self.before, self.after]
                 .into_iter()
                 .flat_map(|side| &side.accesses)
@@ -159,7 +169,10 @@ impl Obligations<'_, '_, '_> {
             races
         };
         for_each_race(prover.world, self.after, |race| {
-            if !before.has_nested_barrier && inherited.get_or_init(find_inherited).contains(&race.violation) {
+            if !before.has_nested_barrier
+                && !prover.world.mode.overlap
+                && inherited.get_or_init(find_inherited).contains(&race.violation)
+            {
                 return Ok(());
             }
             let [a, b] = race.spans.map(|span: Span| span.line);
@@ -232,12 +245,10 @@ impl Obligations<'_, '_, '_> {
             });
             self.note(outcome, || format!("result {number} is the same"))?;
         }
-        for (id, buffer) in self.pair.launch.buffers.iter().filter(|(_, buffer)| buffer.compared) {
-            let storage = if world.heap().contains(&id) { world.heap()[0] } else { id };
-            if storage == id {
-                let outcome = check.memory(world.now(Side::Before, id), world.now(Side::After, id), &[], Use::Final);
-                self.note(outcome, || format!("{} ends up the same", buffer.name))?;
-            }
+        let is_observable = |(id, buffer): &(StorageId, &Buffer)| buffer.compared || world.overlapping().contains(id);
+        for (id, buffer) in self.pair.launch.buffers.iter().filter(is_observable) {
+            let outcome = check.memory(world.now(Side::Before, id), world.now(Side::After, id), &[], Use::Final);
+            self.note(outcome, || format!("{} ends up the same", buffer.name))?;
         }
         Ok(())
     }

@@ -38,13 +38,20 @@ pub fn for_each_race<E>(
     for access in execution.accesses.iter().filter(|_| world.launch.lanes > 1) {
         by_storage.entry(access.storage).or_default().push(access);
     }
-    for accesses in by_storage.values().filter(|accesses| accesses.iter().any(|access| access.stored.is_some())) {
-        let candidates = candidates(world, accesses);
+    let overlapping: Vec<_> =
+        execution.accesses.iter().filter(|access| world.overlapping().contains(&access.storage)).collect();
+    let groups = by_storage
+        .values()
+        .map(|accesses| (accesses, false))
+        .chain((world.launch.lanes > 1).then_some((&overlapping, true)));
+    for (accesses, across) in groups.filter(|(accesses, _)| accesses.iter().any(|access| access.stored.is_some())) {
+        let candidates = candidates(world, accesses, across);
         if candidates.iter().all(|candidate| candidate.owner.is_some() && candidate.owner == candidates[0].owner) {
             continue;
         }
         let mut visit_pair = |first: &Candidate, second: &Candidate, carrier: Option<usize>| {
-            let violation = race(world, first, second, carrier);
+            let applies = across == (first.access.storage != second.access.storage);
+            let violation = if applies { race(world, first, second, carrier) } else { Term::FALSE };
             if violation == Term::FALSE {
                 Ok(())
             } else {
@@ -81,23 +88,31 @@ pub fn for_each_race<E>(
     Ok(())
 }
 
-/// The accesses to one storage, without those that race exactly as an earlier one does.
-fn candidates<'e>(world: &World, accesses: &[&'e AccessRecord]) -> Vec<Candidate<'e>> {
+/// The accesses, without those that race exactly as an earlier one does. `across` tells that they are to be paired
+/// across buffers that may overlap, where addresses say nothing.
+fn candidates<'e>(world: &World, accesses: &[&'e AccessRecord], across: bool) -> Vec<Candidate<'e>> {
     let d = &world.terms;
     let (mut owners, mut seen) = (FxHashMap::default(), FxHashSet::default());
     let candidate = |&access: &&'e AccessRecord| {
         let footprint = &access.footprint;
         // Two accesses need not be in one iteration, so an owner that depends on it tells nothing.
         let find_owner = || footprint.owner(world).filter(|&owner| !d.mentions(owner, VarSet::ITERATIONS));
-        let owner = *owners.entry(footprint).or_insert_with(find_owner);
+        let only_lane = Some(access.scope.lane).filter(|&lane| lane != world.lane);
+        let owner = if across { only_lane } else { *owners.entry(footprint).or_insert_with(find_owner) };
+        let coordinates = if across { &[] } else { &footprint.coordinates[..] };
         let barriers = (access.previous_barrier, access.next_barrier, access.barriers_before);
-        let key = (footprint, access.stored.is_some(), access.scope.path, &access.scope.loops, barriers);
-        let is_repeat = owner.is_some() && !seen.insert(key);
-        (!is_repeat).then(|| Candidate {
-            access,
-            owner,
-            bounds: Bounds::around(d, &footprint.coordinates, VarSet::ALL),
-        })
+        let key = (
+            access.storage,
+            coordinates,
+            footprint.guard,
+            &footprint.point,
+            access.stored.is_some(),
+            access.scope.path,
+            &access.scope.loops,
+            barriers,
+        );
+        let is_repeat = (across || owner.is_some()) && !seen.insert(key);
+        (!is_repeat).then(|| Candidate { access, owner, bounds: Bounds::around(d, coordinates, VarSet::ALL) })
     };
     accesses.iter().filter_map(candidate).collect()
 }
@@ -143,12 +158,13 @@ fn race(world: &World, first: &Candidate, second: &Candidate, carrier: Option<us
     pairs.push(copy(world.lane, Slot::OtherLane));
     let other = |term| d.substitute(term, &pairs);
 
-    let coordinates = first.footprint.coordinates.iter().zip(&second.footprint.coordinates);
+    let one_storage = first.storage == second.storage;
+    let coordinates = first.footprint.coordinates.iter().zip(&second.footprint.coordinates).filter(|_| one_storage);
     let same_cell = d.all(coordinates.map(|(&a, &b)| d.equal(a, other(b))));
     let happens = |access: &AccessRecord| d.and(access.scope.guard, access.footprint.guard);
     let two_lanes = d.differ(first.scope.lane, other(second.scope.lane));
     let collision = d.all([same_cell, two_lanes, later, happens(first), other(happens(second))]);
-    match first.stored.zip(second.stored).filter(|_| collision != Term::FALSE) {
+    match first.stored.zip(second.stored).filter(|_| one_storage && collision != Term::FALSE) {
         // Two writes of the same value are harmless.
         Some((a, b)) => {
             let (a, b) = (a.at(world, &first.footprint.point), b.at(world, &second.footprint.point));

@@ -50,9 +50,8 @@ impl Search<'_, '_> {
 
     /// Tries the inputs that a solver suggested, with different values in whatever it left open.
     pub fn among_suspects(&self, suspects: &[Environment]) -> Option<Counterexample> {
-        let allowed = suspects.iter().filter(|suspect| suspect.addresses.is_empty() || !self.assume.no_alias);
         let variants =
-            [Fill::Counting, Fill::Random, Fill::Positive, Fill::Ones].into_iter().cartesian_product(allowed);
+            [Fill::Counting, Fill::Random, Fill::Positive, Fill::Ones].into_iter().cartesian_product(suspects);
         self.among(variants.map(|(fill, suspect)| Environment { fill, ..suspect.clone() }), MANY_STEPS)
     }
 

@@ -16,7 +16,6 @@ use crate::{
     symbolic::{Halt, Loops, Mode},
 };
 
-const EVERYTHING: Assume = Assume { no_alias: true, reassoc: true };
 const PLAIN: Mode = Mode { overlap: false, reassociate: false, expand: false, loops: Loops::Induct };
 /// How often loops are unrolled once induction has failed.
 const BOUND: i64 = 4;
@@ -27,13 +26,17 @@ type Decided = Verdict;
 struct Strategy<'p, 'a> {
     pair: &'p Pair<'a>,
     granted: Assume,
+    /// The most that a user could sensibly grant.
+    generous: Assume,
     deadline: Deadline,
     /// Why the first thorough attempt failed.
     reason: Option<String>,
 }
 
 pub fn decide(pair: &Pair, granted: Assume, deadline: Deadline) -> (Verdict, Vec<Assumption>) {
-    let mut strategy = Strategy { pair, granted, deadline, reason: None };
+    // No step of a tile program regroups sums, and allowing for it would hide what a long computation shows.
+    let generous = Assume { no_alias: true, reassoc: granted.reassoc || pair.before.function.tiling.is_none() };
+    let mut strategy = Strategy { pair, granted, generous, deadline, reason: None };
     let mut assumptions = Vec::from_iter((pair.launch.lanes > 1).then_some(Assumption::Warp));
     let verdict = strategy
         .find_proof()
@@ -74,9 +77,9 @@ impl<'p, 'a> Strategy<'p, 'a> {
 
     /// Tries `mode` with exact floats, then with regrouping.
     fn prove_either_way(&mut self, mode: Mode, effort: Effort) -> Result<Option<Proof>, Decided> {
-        match self.prove(mode, effort, EVERYTHING)? {
-            None if self.pair.before.has_float_sums => {
-                self.prove(Mode { reassociate: true, ..mode }, effort, EVERYTHING)
+        match self.prove(mode, effort, self.generous)? {
+            None if self.generous.reassoc && self.pair.before.has_float_sums => {
+                self.prove(Mode { reassociate: true, ..mode }, effort, self.generous)
             }
             proof => Ok(proof),
         }
@@ -87,7 +90,7 @@ impl<'p, 'a> Strategy<'p, 'a> {
         if let Some(proof) = self.prove_either_way(PLAIN, Effort::Quick)? {
             return Ok(proof);
         }
-        refuted(self.search(EVERYTHING).among_trials(0..24, FEW_STEPS))?;
+        refuted(self.search(self.generous).among_trials(0..24, FEW_STEPS))?;
         let unrolled = Mode { loops: Loops::UnrollConstant, ..PLAIN };
         let expanded = Mode { expand: true, ..PLAIN };
         let ladder = [
@@ -101,13 +104,13 @@ impl<'p, 'a> Strategy<'p, 'a> {
                 return Ok(proof);
             }
             if mode == PLAIN {
-                refuted(self.search(EVERYTHING).among_trials(0..8, MANY_STEPS))?;
+                refuted(self.search(self.generous).among_trials(0..8, MANY_STEPS))?;
             }
         }
         let bounded = Mode { loops: Loops::Bounded(BOUND), reassociate: self.granted.reassoc, ..PLAIN };
-        let proof = if has_loops { self.prove(bounded, Effort::Full, EVERYTHING)? } else { None };
-        refuted(self.search(EVERYTHING).among_trials(8..600, MANY_STEPS / 2))?;
-        if self.granted != EVERYTHING {
+        let proof = if has_loops { self.prove(bounded, Effort::Full, self.generous)? } else { None };
+        refuted(self.search(self.generous).among_trials(8..600, MANY_STEPS / 2))?;
+        if self.granted != self.generous && self.pair.before.function.tiling.is_none() {
             refuted(self.search(self.granted).among_trials(0..100, MANY_STEPS / 2))?;
         }
         proof.ok_or_else(|| self.unknown())
@@ -124,7 +127,7 @@ impl<'p, 'a> Strategy<'p, 'a> {
         let mut needs = Assume::default();
         if proof.mode.reassociate && !self.granted.reassoc {
             let exact = Mode { reassociate: false, ..proof.mode };
-            match self.prove_without(exact, Assume { reassoc: false, ..EVERYTHING }, &mut counterexample) {
+            match self.prove_without(exact, Assume { reassoc: false, ..self.generous }, &mut counterexample) {
                 Some(exact) => proof.mode = exact.mode,
                 None => needs.reassoc = true,
             }
@@ -133,7 +136,7 @@ impl<'p, 'a> Strategy<'p, 'a> {
         if rests_on_no_alias && !self.granted.no_alias {
             let overlapping = Mode { overlap: true, ..proof.mode };
             let is_proved = self
-                .prove_without(overlapping, Assume { no_alias: false, ..EVERYTHING }, &mut counterexample)
+                .prove_without(overlapping, Assume { no_alias: false, ..self.generous }, &mut counterexample)
                 .is_some();
             (needs.no_alias, rests_on_no_alias) = (!is_proved, !is_proved);
         }
@@ -154,11 +157,11 @@ impl<'p, 'a> Strategy<'p, 'a> {
     }
 
     fn require_witness(&mut self, proof: &mut Proof) -> Result<(), Decided> {
-        let search = self.search(EVERYTHING);
+        let search = self.search(self.generous);
         if proof.witness.found || search.finds_witness(proof.witness.candidate.take()) {
             return Ok(());
         }
-        match self.prove(proof.mode, Effort::Full, EVERYTHING)?.map(|proof| proof.witness) {
+        match self.prove(proof.mode, Effort::Full, self.generous)?.map(|proof| proof.witness) {
             Some(witness) if witness.found || search.finds_witness(witness.candidate.clone()) => Ok(()),
             _ => Err(Verdict::Unknown("no input was found on which BEFORE is defined".to_owned())),
         }
@@ -179,11 +182,8 @@ impl<'p, 'a> Strategy<'p, 'a> {
         counterexample: &mut Option<Box<Counterexample>>,
     ) -> Option<Proof> {
         let buffers = &self.pair.launch.buffers;
-        // The heap holds dense buffers only.
-        let is_strided = |(id, buffer): (_, &crate::semantics::buffers::Buffer)| {
-            overlaps_itself(&buffer.ty).is_none() || (buffer.ty.layout.is_some() && buffers.overlapping().contains(&id))
-        };
-        let provable = !(mode.overlap && (self.after_claims_no_alias() || buffers.iter().any(is_strided)));
+        let may_fold = buffers.iter().any(|(_, buffer)| overlaps_itself(&buffer.ty).is_none());
+        let provable = !(mode.overlap && (self.after_claims_no_alias() || may_fold));
         let mut attempt = || {
             if provable && let Some(proof) = self.prove(mode, Effort::Quick, assume)? {
                 return Ok(Some(proof));

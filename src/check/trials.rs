@@ -36,7 +36,8 @@ pub fn plain_environment(pair: &Pair, scalar: i64) -> Environment {
     environment
 }
 
-fn set_shapes(pair: &Pair, environment: &mut Environment, extent: impl Fn(u64) -> i64) {
+/// Gives each dynamic axis the extent that `extent` has for its number, or less if the buffer would be too large.
+pub fn set_shapes(pair: &Pair, environment: &mut Environment, extent: impl Fn(u64) -> i64) {
     for (id, buffer) in pair.launch.buffers.iter() {
         let dynamic = |axis: usize| extent((id.0 * 64 + axis) as u64);
         let shape_up_to = |cap: i64| -> Vec<i64> {
@@ -48,7 +49,7 @@ fn set_shapes(pair: &Pair, environment: &mut Environment, extent: impl Fn(u64) -
                 .map(|(axis, fixed)| fixed.unwrap_or_else(|| dynamic(axis).min(cap)))
                 .collect()
         };
-        let mut shapes = [i64::MAX, 4096, 64, 4].into_iter().map(shape_up_to);
+        let mut shapes = [i64::MAX, 1 << 20, 4096, 64, 4].into_iter().map(shape_up_to);
         environment.shapes.insert(
             id,
             shapes.find(|shape| is_addressable(shape, buffer.ty.element)).unwrap_or_else(|| shape_up_to(1)),

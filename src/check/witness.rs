@@ -9,7 +9,7 @@ use super::{
     model::environment_of,
     prover::{Effort, Prover},
     races::for_each_race,
-    trials::{plain_environment, trial},
+    trials::{plain_environment, set_shapes, trial},
 };
 use crate::{
     interpreter::{
@@ -25,6 +25,7 @@ use crate::{
 /// The most restrictions to show.
 const MAX_RESTRICTIONS: usize = 8;
 
+#[derive(Default)]
 pub struct Witness {
     /// Whether an input was shown to be one.
     pub found: bool,
@@ -36,8 +37,13 @@ pub struct Witness {
 
 pub fn find(pair: &Pair, prover: &Prover, before: &Execution) -> Witness {
     let world = prover.world;
-    let plain = [1, 0].into_iter().map(|scalar| plain_environment(pair, scalar));
-    let inputs = plain.chain((4..12).map(|number| trial(pair, 3 * number, false)));
+    let plain = [1, 0].into_iter().map(|scalar| {
+        let mut environment = plain_environment(pair, scalar);
+        // Nothing is run, so room costs nothing.
+        set_shapes(pair, &mut environment, |_| 1 << 36);
+        environment
+    });
+    let inputs = plain.chain([1, 2].into_iter().chain(12..24).map(|number| trial(pair, number, false)));
     let mut found = inputs.into_iter().any(|environment| is_defined_on(world, before, environment));
     let demands = demands(prover, before);
     let mut candidate = None;
@@ -113,9 +119,7 @@ fn is_defined_on(world: &World, before: &Execution, mut environment: Environment
             let constant =
                 match input {
                     Input::Size(id, axis) => environment.shapes[&id][axis],
-                    // Far enough apart for all but absurd buffers, whose overlap would only show as a race.
-                    Input::Address(id) => (id.0 as i64 % 256) << 36,
-                    Input::Unwritten(_) => return None,
+                    Input::Unwritten(_) | Input::Overlap { .. } | Input::Blend { .. } => return None,
                     // That it does not run at all is the one way to know that a `while` loop ends.
                     Input::TripCount(..) => 0,
                     Input::Argument(position) => {

@@ -23,8 +23,12 @@ pub enum Input {
     Argument(usize),
     /// The extent of a dynamic axis of a buffer.
     Size(StorageId, usize),
-    /// The position of a buffer in the heap, in its own elements.
-    Address(StorageId),
+    /// Where part number `part` of a cell of one buffer lies along an axis of another, which may be outside it: the
+    /// cell's coordinates. Any overlap of the two is some choice of these functions.
+    Overlap { of: StorageId, within: StorageId, part: u32, axis: usize },
+    /// The cell of one buffer, or whether it is poison, once a cell of another width is written over that part: the
+    /// coordinates, then the old and the written value.
+    Blend { of: StorageId, within: StorageId, part: u32, poison: bool },
     /// The initial contents of storage: the coordinates.
     Contents(StorageId),
     /// What storage holds before it is written: the iterations around its allocation, then the coordinates.
@@ -83,9 +87,15 @@ impl World<'_> {
         matches!(self.meaning(symbol), Some((Input::Unwritten(id), _)) if self.launch.buffers.get(id).is_none())
     }
 
-    /// The buffers that share the storage of the first of them.
-    pub fn heap(&self) -> &[StorageId] {
+    /// The buffers that may share bytes, in this mode.
+    pub fn overlapping(&self) -> &[StorageId] {
         if self.mode.overlap { self.launch.buffers.overlapping() } else { &[] }
+    }
+
+    /// The other buffers that a write to `storage` may change.
+    pub(super) fn neighbours(&self, storage: StorageId) -> impl Iterator<Item = StorageId> {
+        let group = if self.overlapping().contains(&storage) { self.overlapping() } else { &[] };
+        group.iter().copied().filter(move |&other| other != storage)
     }
 
     /// The view of a whole argument or global.
@@ -97,16 +107,7 @@ impl World<'_> {
         let size =
             |(axis, fixed): (usize, &Option<i64>)| fixed.map_or_else(|| extent(Input::Size(id, axis)), |n| d.number(n));
         let sizes: Index<Terms> = ty.shape.iter().enumerate().map(size).collect();
-        let Some(bytes) = self.heap_cell_bytes().filter(|_| self.heap().contains(&id)) else {
-            return Rc::new(self.grid_view(id, ty.element, &[], &sizes));
-        };
-        let cells = Cells { element: ty.element, bytes };
-        let origin = d.mul(extent(Input::Address(id)), d.int(cells.per_element().into()));
-        Rc::new(View::dense(d, self.heap()[0], cells, smallvec::smallvec![origin], &sizes))
-    }
-
-    pub(super) fn heap_cell_bytes(&self) -> Option<u32> {
-        self.heap().iter().map(|&id| self.launch.buffers[id].ty.element.bytes()).min()
+        Rc::new(self.grid_view(id, ty.element, &[], &sizes))
     }
 
     /// A view that has a coordinate for each axis, after the fixed ones in `prefix`. That keeps addresses linear

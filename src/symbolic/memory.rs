@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::{
     Bounds, BoundsIndex, Footprint, Input, Point, Scope, TileId, World, footprint::any_coordinate, inputs::range_of,
-    tile::Unknown, written::Written,
+    overlap::Overlap, tile::Unknown, written::Written,
 };
 use crate::{
     ir::{Constant, ScalarType},
@@ -19,7 +19,7 @@ use crate::{
         tile::constant_element,
         view::{Cells, StorageId},
     },
-    term::{Slot, Term, Terms, VarSet},
+    term::{Slot, Term, Terms, VarSet, recurse},
 };
 
 /// One storage of one side, after the first `length` entries of its list.
@@ -47,6 +47,8 @@ impl Stored {
 enum Entry {
     /// It happens if all of `conditions` hold.
     Write { footprint: Rc<Footprint>, conditions: Rc<[Term]>, stored: Stored },
+    /// The same, of a write to another buffer that may overlap this one.
+    Foreign { storage: StorageId, footprint: Rc<Footprint>, conditions: Rc<[Term]>, stored: Stored },
     /// If all of `conditions` hold, `extent` holds `contents`. All else is as it was after `older` entries.
     Replace { contents: Unknown, extent: Written, conditions: Rc<[Term]>, older: usize },
 }
@@ -97,10 +99,7 @@ impl World<'_> {
     /// Creates the storage of every argument and global.
     pub(super) fn create_buffers(&self, side: Side) {
         for (id, buffer) in self.launch.buffers.iter() {
-            let (cell, rank) = match self.heap_cell_bytes().filter(|_| self.heap().contains(&id)) {
-                Some(bytes) => (ScalarType::Int(8 * bytes), 1),
-                None => (buffer.ty.element, buffer.ty.shape.len()),
-            };
+            let (cell, rank) = (buffer.ty.element, buffer.ty.shape.len());
             let initial = match &buffer.contents {
                 Contents::Constant(table) => {
                     Initial::Table(table.clone(), buffer.ty.shape.iter().flatten().copied().collect())
@@ -144,6 +143,11 @@ impl World<'_> {
         stored: Stored,
         scope: &Scope,
     ) {
+        for other in self.neighbours(storage) {
+            let entry =
+                Entry::Foreign { storage, footprint: footprint.clone(), conditions: scope.uniform.clone(), stored };
+            self.append(side, other, entry, Bounds::default());
+        }
         let bounds = bounds_of(&self.terms, &footprint.coordinates);
         self.append(side, storage, Entry::Write { footprint, conditions: scope.uniform.clone(), stored }, bounds);
     }
@@ -196,6 +200,25 @@ impl World<'_> {
                     cover(&mut missed, hit, &|| contents.at(d, coordinates));
                     end = *older;
                 }
+                Entry::Foreign { storage, footprint, conditions, stored } => {
+                    let pair = Overlap { of: moment.storage, within: *storage };
+                    let happens = remaining(d, conditions, given);
+                    let hits =
+                        |part| self.hits(footprint, happens, &pair.coordinates(self, part, coordinates)).collect_vec();
+                    if pair.is_cell_for_cell(self) {
+                        hits(0)
+                            .into_iter()
+                            .for_each(|(hit, point)| cover(&mut missed, hit, &|| stored.at(self, &point)));
+                        continue;
+                    }
+                    let parts =
+                        (0..pair.parts(self)).flat_map(|part| hits(part).into_iter().rev().map(move |hit| (part, hit)));
+                    let older = recurse(|| self.read(Moment { length: position, ..moment }, coordinates, given));
+                    let blended = parts.fold(older, |old, (part, (hit, point))| {
+                        d.branch(hit, || pair.blend(self, part, coordinates, old, stored.at(self, &point)), || old)
+                    });
+                    cover(&mut missed, Term::TRUE, &|| blended);
+                }
                 Entry::Write { footprint, conditions, stored } => {
                     for (hit, point) in self.hits(footprint, remaining(d, conditions, given), coordinates) {
                         cover(&mut missed, hit, &|| stored.at(self, &point));
@@ -222,7 +245,8 @@ impl World<'_> {
     }
 
     /// Footprints that cover every cell in which two states of one storage can differ, those of `after` first.
-    /// The guard of each of `before`'s leaves out what one of `after`'s plainly covers.
+    /// The guard of each of `before`'s leaves out what one of `after`'s plainly covers. A cell that is
+    /// written through an overlapping buffer is left to the footprints of that one.
     pub fn differences(&self, before: Moment, after: Moment, given: &[Term]) -> Vec<Footprint> {
         let d = &self.terms;
         let logs = self.logs.borrow();
@@ -248,21 +272,21 @@ impl World<'_> {
             }];
         }
         let written = |entry: &Entry| match entry {
-            Entry::Write { footprint, conditions, .. } => Footprint {
+            Entry::Write { footprint, conditions, .. } => Some(Footprint {
                 guard: d.and(footprint.guard, remaining(d, conditions, given)),
                 ..Footprint::clone(footprint)
-            },
-            Entry::Replace { .. } => unreachable!("the last replacement comes before"),
+            }),
+            Entry::Foreign { .. } | Entry::Replace { .. } => None,
         };
         let uncovered = |footprint: Footprint| {
             let last = new_log.index.last_meeting(new_start..after.length, &bounds_of(d, &footprint.coordinates));
-            let covered = last.map(|position| written(&new_log.entries[position])).map_or(Term::FALSE, |other| {
+            let covered = last.and_then(|position| written(&new_log.entries[position])).map_or(Term::FALSE, |other| {
                 d.any(self.hits(&other, Term::TRUE, &footprint.coordinates).map(|(hit, _)| hit))
             });
             Footprint { guard: d.and(footprint.guard, d.not(covered)), ..footprint }
         };
-        let new = new_log.entries[new_start..after.length].iter().map(written).unique();
-        let old = old_log.entries[old_start..before.length].iter().map(written).unique().map(uncovered);
+        let new = new_log.entries[new_start..after.length].iter().filter_map(written).unique();
+        let old = old_log.entries[old_start..before.length].iter().filter_map(written).unique().map(uncovered);
         new.chain(old).filter(|footprint| footprint.guard != Term::FALSE).collect()
     }
 }

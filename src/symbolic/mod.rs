@@ -12,6 +12,7 @@ mod footprint;
 mod inputs;
 mod loops;
 mod memory;
+mod overlap;
 mod scope;
 mod tile;
 mod written;
@@ -52,7 +53,7 @@ pub enum Loops {
 /// The reading under which both programs are executed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Mode {
-    /// The buffers that may overlap lie at unknown addresses in one heap.
+    /// A write to a buffer that may overlap others may change those too.
     pub overlap: bool,
     /// Float sums and products may be regrouped.
     pub reassociate: bool,

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, rc::Rc};
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::execute::{Executor, Frame, Symbolic};
@@ -93,8 +94,10 @@ impl<'a> Executor<'_, 'a> {
             inner.extend(defined.filter(|&&value| types[value].memref().is_some()).map(|&value| (value, derived)));
         };
         op.regions.iter().for_each(|region| region.walk(&mut visit));
+        let neighbours = written.iter().flat_map(|&(id, _)| self.world.neighbours(id)).unique().collect_vec();
+        written.extend(neighbours.into_iter().map(|id| (id, Range::ANY)));
         written.retain(|&(id, _)| self.world.launch.buffers.get(id).is_none_or(|buffer| buffer.writable));
-        let by_storage = itertools::Itertools::into_group_map(written.into_iter());
+        let by_storage = written.into_iter().into_group_map();
         by_storage.into_iter().map(|(id, ranges)| (id, Written::new(ranges))).collect()
     }
 }

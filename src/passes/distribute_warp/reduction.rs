@@ -58,7 +58,7 @@ impl<'a> Reduction<'a> {
         self.reduced.len() < piece.len() && self.reduced.iter().any(|&axis| piece[axis] > 1)
     }
 
-    /// The bit pattern that changes no result. Among floats, the checker's laws drop only the zero of a sum.
+    /// The bit pattern that changes no result. Other floats than a sum's zero may change the bits of a NaN.
     fn neutral(&self) -> Option<i64> {
         let element = self.source.element();
         let least = i64::MIN >> (64 - element.bits());
