@@ -1,6 +1,8 @@
 //! Reads source text into the IR.
 
 mod mlir;
+mod pypto;
+mod python;
 pub mod stages;
 
 use crate::{
@@ -11,7 +13,7 @@ use crate::{
 /// Why a file gave no module. It displays without its position.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ReadError {
-    /// The file is not MLIR text, or is cut off.
+    /// The file is neither MLIR text nor a PyPTO dump, or is cut off.
     #[error("{cause}")]
     Syntax {
         /// Where reading stopped.
@@ -27,12 +29,18 @@ pub enum ReadError {
         /// Which limit it is.
         cause: String,
     },
-    /// The whole text parses, but MLIR would reject it.
+    /// The whole text parses, but breaks a rule of its IR.
     #[error(transparent)]
     IllFormed(#[from] IllFormed),
     /// Something outside any function has no meaning in the IR. Inside one, that gives [`ir::Body::Unsupported`].
     #[error(transparent)]
     Unsupported(#[from] Unsupported),
+    /// A PyPTO dump places its tiles, and nothing says what that means at its point in the pipeline.
+    #[error("the dump places tiles in memory, and what that means depends on the pass; name it with `--pass NAME`")]
+    Ambiguous {
+        /// The first tile that is placed.
+        span: Span,
+    },
     /// The deadline passed.
     #[error(transparent)]
     TimedOut(#[from] TimedOut),
@@ -44,6 +52,7 @@ impl ReadError {
         match self {
             Self::Syntax { span, .. }
             | Self::Limit { span, .. }
+            | Self::Ambiguous { span }
             | Self::IllFormed(IllFormed { span, .. })
             | Self::Unsupported(Unsupported { span, .. }) => Some(*span),
             Self::TimedOut(_) => None,
@@ -74,8 +83,9 @@ pub struct Reading {
 }
 
 /// [`read`] for a file that may be a PyPTO dump.
-pub fn read_as(bytes: &[u8], _reading: Reading, deadline: Deadline) -> Result<Module, ReadError> {
-    let mut module = mlir::parse(decode(bytes)?, deadline)?;
+pub fn read_as(bytes: &[u8], reading: Reading, deadline: Deadline) -> Result<Module, ReadError> {
+    let text = decode(bytes)?;
+    let mut module = if pypto::is_dump(text) { pypto::parse(text, reading, deadline) } else { mlir::parse(text, deadline) }?;
     ir::verify::admit(&mut module)?;
     Ok(module)
 }
