@@ -262,7 +262,7 @@ module @everything attributes {gpu.container_module} {
     return
   }
 
-  module @tiles {
+  module @on_chip {
     func.func @placed(%arg0: index) attributes {tilecert.stage = "yields-copy", tilecert.target = "Ascend950"} {
       %buffer = "tilecert.buffer"() {name = "vec", space = "Vec"} : () -> memref<256xi8>
       "tilecert.reserve"() {space = "Mat", bytes = 64} : () -> ()
