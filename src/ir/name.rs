@@ -90,7 +90,7 @@ impl Op {
             OpKind::Arbitrary => OpName::Arbitrary,
             OpKind::Tile(TileOp::Buffer { .. }) => OpName::Buffer,
             OpKind::Tile(TileOp::Reserve { .. }) => OpName::Reserve,
-            OpKind::Tile(TileOp::Define(_)) => OpName::Tile,
+            OpKind::Tile(TileOp::Define(_) | TileOp::Forbid(..) | TileOp::Audit(_)) => OpName::Tile,
             OpKind::Constant(_) => OpName::Constant,
             OpKind::Poison => OpName::Poison,
             OpKind::Affine(op) => op.name(),
