@@ -36,6 +36,6 @@ mod term;
 
 pub use check::{Assume, CheckError, CheckOptions, Kind, Report, Verdict, check};
 pub use interpreter::{Inputs, RunOptions, run};
-pub use passes::Pass;
+pub use passes::{MemoryUse, Packing, Pass};
 pub use pipeline::{Optimized, Step, optimize};
 pub use semantics::{LaunchOptions, launch::Side};

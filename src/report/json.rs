@@ -78,7 +78,10 @@ fn finding(finding: &Finding) -> Json {
 /// The report of a pipeline.
 pub fn pipeline(optimized: &Optimized) -> Json {
     let steps = optimized.steps.iter().map(|step| {
-        merged(check(&step.report, Some(&step.pass.to_string())), json!({ "seconds": step.time.as_secs_f64() }))
+        merged(
+            check(&step.report, Some(&step.pass.to_string())),
+            json!({ "seconds": step.time.as_secs_f64(), "memory": step.memory }),
+        )
     });
     let first_refuted = optimized.steps.iter().find(|step| step.report.verdict().kind().is_some());
     json!({

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Source, Sources};
 use crate::{
-    Optimized,
+    MemoryUse, Optimized,
     check::{Counterexample, Finding, Judgement, Report, Verdict},
     interpreter::{Fault, FaultCause, Outcome, Scalar},
     ir::Span,
@@ -99,9 +99,16 @@ pub fn pipeline(optimized: &Optimized, source: Source) -> String {
         let after = (format!("<output of {}>", step.pass), step.text.as_bytes());
         let [old, new] = [&before, &after].map(|(name, text)| Source { name, text });
         text += &check(&step.report, Some(&step.pass.to_string()), Sources { before: old, after: new });
+        text += &lines(step.memory.iter().map(memory_use));
         before = after;
     }
     text
+}
+
+fn memory_use(MemoryUse { function, space, before, after, bound, packing, moves }: &MemoryUse) -> String {
+    let packed = bound.zip(*packing).map(|(bound, packing)| format!(", lower bound {bound} ({packing})"));
+    let moves = format!("{moves} move{} added", if *moves == 1 { "" } else { "s" });
+    format!("{space} of @{function}: {before} bytes before, {after} after{}, {moves}", packed.unwrap_or_default())
 }
 
 fn tile<'a>(elements: impl ExactSizeIterator<Item = &'a Scalar>) -> String {

@@ -2,6 +2,7 @@
 
 mod cases;
 mod elimination;
+pub mod sat;
 mod smtlib;
 #[cfg(test)]
 mod tests;

@@ -104,7 +104,8 @@ pub fn timed_out(command: &Command, common: &Common) -> Response {
             checked(&report, pass.as_deref(), Sources { before: source, after: source }, common.format)
         }
         Command::Opt { file, passes, .. } => {
-            let steps = vec![Step { pass: passes[0], report, text: String::new(), time: common.timeout }];
+            let steps =
+                vec![Step { pass: passes[0], report, text: String::new(), memory: Vec::new(), time: common.timeout }];
             optimized(&Optimized { steps }, Source { name: &file.to_string_lossy(), text: &[] }, None, common.format)
         }
         Command::Run { file, .. } => Response::error(file, None, TimedOut).inconclusive(),

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 
 use crate::{
-    ir::{Space, Target},
+    ir::{Origin, Space, Target},
     limits::{Deadline, TimedOut},
     passes::memory::{
         aligned,
@@ -24,16 +24,17 @@ pub struct Layout<'a> {
     /// Where each of the function's buffers starts among the addresses of `occupancy`.
     bases: Vec<i64>,
     occupancy: Occupancy,
-    /// The buffers in which one tile overwrites another that is still needed. What that reads must not change.
+    /// The buffers in which a tile reads what an unrelated one has left there, so that nothing in them may move.
     is_entangled: Vec<bool>,
 }
 
 impl<'a> Layout<'a> {
     pub fn new(tiles: &'a Tiles, deadline: Deadline) -> Result<Self, TimedOut> {
         // Saturating at half the range leaves room for any offset.
-        let bases = tiles.buffers.iter().scan(0, |end: &mut i64, buffer| {
-            Some(std::mem::replace(end, (*end + aligned(buffer.bytes)).min(1 << 62)))
-        });
+        let bases = tiles
+            .buffers
+            .iter()
+            .scan(0, |end: &mut i64, buffer| Some(std::mem::replace(end, (*end + aligned(buffer.bytes)).min(1 << 62))));
         let moments = tiles.handovers.iter().map(|handover| Ranges::from(handover.moment.whole())).collect_vec();
         let mut layout = Self {
             tiles,
@@ -43,10 +44,11 @@ impl<'a> Layout<'a> {
             occupancy: Occupancy::new(tiles.lives.iter().chain(&moments)),
             is_entangled: vec![false; tiles.buffers.len()],
         };
-        for (place, life) in tiles.places.iter().zip(&tiles.lives) {
+        for (storage, place, life) in izip!(&tiles.storages, &tiles.places, &tiles.lives) {
             deadline.check()?;
             let addresses = layout.addresses(place);
-            layout.is_entangled[place.buffer] |= !layout.occupancy.is_free(life, &addresses);
+            layout.is_entangled[place.buffer] |= matches!(storage.origin, Origin::Reshape | Origin::Transpose)
+                || !layout.occupancy.is_free(life, &addresses);
             layout.occupancy.take(life, &addresses);
         }
         Ok(layout)
@@ -66,7 +68,11 @@ impl<'a> Layout<'a> {
         for transfer in transfers.clone() {
             let source = tiles.place(transfer.source, |storage| self.places[storage].clone());
             if source.is_some_and(|source| source.is(&self.places[transfer.target])) {
-                tiles.storage(transfer.source).into_iter().chain([transfer.target]).for_each(|it| is_settled[it] = true);
+                tiles
+                    .storage(transfer.source)
+                    .into_iter()
+                    .chain([transfer.target])
+                    .for_each(|it| is_settled[it] = true);
             }
         }
         let in_place = tiles.overwrites.iter().filter(|it| it.in_place).flat_map(|it| [it.result, it.operand]);
@@ -77,11 +83,12 @@ impl<'a> Layout<'a> {
         for &transfer in exits.into_iter().chain(others) {
             deadline.check()?;
             let Some(source) = tiles.counterpart(transfer) else { continue };
-            let (guest, host) = if transfer.operand.is_some() { (source, transfer.target) } else { (transfer.target, source) };
+            let (guest, host) =
+                if transfer.operand.is_some() { (source, transfer.target) } else { (transfer.target, source) };
             if !is_settled[guest] && self.may_join(guest, host, overlays.get(&guest).map_or(&[], Vec::as_slice)) {
                 self.places[guest] = self.places[host].clone();
                 let addresses = self.addresses(&self.places[guest]);
-self.occupancy.take(&tiles.lives[guest], &addresses);
+                self.occupancy.take(&tiles.lives[guest], &addresses);
                 (is_settled[guest], is_settled[host]) = (true, true);
             }
         }
@@ -94,7 +101,8 @@ self.occupancy.take(&tiles.lives[guest], &addresses);
         let mut neighbours = overlays.iter().map(|&other| &self.places[other]);
         [&self.places[guest], place].iter().all(|it| it.is_exact && !self.is_entangled[it.buffer])
             && self.occupancy.is_free(&self.tiles.lives[guest], &self.addresses(place))
-            && neighbours.all(|other| !other.overlaps(place) || (other.is_exact && other.bytes.start == place.bytes.start))
+            && neighbours
+                .all(|other| !other.overlaps(place) || (other.is_exact && other.bytes.start == place.bytes.start))
     }
 
     /// Bytes of `space` that hold nothing during `handover`.

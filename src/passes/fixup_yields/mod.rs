@@ -23,10 +23,10 @@ use crate::{
     limits::Deadline,
 };
 
+pub const STAGES: [Stage; 2] = [Stage::YieldsCopy, Stage::Buffers];
+
 pub fn run(module: &Module, deadline: Deadline, uses: &mut Vec<MemoryUse>) -> Result<Module, PassError> {
-    memory::advance(module, [Stage::YieldsCopy, Stage::Buffers], &mut |function, body, target| {
-        reconcile(function, body, target, deadline, uses)
-    })
+    memory::advance(module, STAGES, &mut |function, body, target| reconcile(function, body, target, deadline, uses))
 }
 
 fn reconcile(
@@ -60,7 +60,15 @@ fn reconcile(
             check_fit(space, after, tiles.available(target, space), function.span)?;
         }
         let moves = moves.added.iter().filter(|&&it| it == space).count();
-        uses.push(MemoryUse { function: function.name.clone(), space, before, after, bound: None, packing: None, moves });
+        uses.push(MemoryUse {
+            function: function.name.clone(),
+            space,
+            before,
+            after,
+            bound: None,
+            packing: None,
+            moves,
+        });
     }
     Ok(Function { body: Body::Defined(rewritten.body), values: rewritten.values, ..function.clone() })
 }

@@ -63,7 +63,10 @@ impl<'a> Moves<'a> {
         let mut targets = transfers.iter().map(|transfer| self.tiles.storages[transfer.target].tile);
         if let Some(tile) = targets.find(|&it| self.tiles.storage(it).is_some_and(|it| !self.places[it].is_exact)) {
             let tile = &self.tiles.tiles[&tile];
-            return Err(Unsupported::new(format!("a copy to `{}`, which has no fixed dense place,", tile.name), tile.span));
+            return Err(Unsupported::new(
+                format!("a copy to `{}`, which has no fixed dense place,", tile.name),
+                tile.span,
+            ));
         }
         let (mut saved, mut written) = (FxHashMap::default(), FxHashMap::default());
         for &step in &plan.steps {
@@ -82,7 +85,8 @@ impl<'a> Moves<'a> {
                 saved.insert(source, self.append(rewriter, transfer, [named, from], space, address)?);
                 continue;
             }
-            let moved = self.append(rewriter, transfer, [named, from], storage.space, (place.buffer, place.bytes.start))?;
+            let moved =
+                self.append(rewriter, transfer, [named, from], storage.space, (place.buffer, place.bytes.start))?;
             written.insert(position, moved);
             match operand {
                 Some(operand) => op.operands[operand] = moved,

@@ -66,7 +66,13 @@ pub fn advance(
     }
     let modules = module.modules.iter().map(|inner| advance(inner, [from, to], pass)).collect::<Result<_, _>>()?;
     let Module { name, inert_attributes, globals, .. } = module;
-    Ok(Module { name: name.clone(), inert_attributes: inert_attributes.clone(), globals: globals.clone(), functions, modules })
+    Ok(Module {
+        name: name.clone(),
+        inert_attributes: inert_attributes.clone(),
+        globals: globals.clone(),
+        functions,
+        modules,
+    })
 }
 
 /// `bytes`, rounded up to the alignment.
@@ -77,7 +83,10 @@ pub fn aligned(bytes: i64) -> i64 {
 /// Refuses tiles that take more than the bytes that are `available`.
 pub fn check_fit(space: Space, needed: i64, available: i64, span: Span) -> Result<(), Unsupported> {
     if needed > available {
-        return Err(Unsupported::new(format!("a function that needs {needed} bytes of {space}, where {available} are free,"), span));
+        return Err(Unsupported::new(
+            format!("a function that needs {needed} bytes of {space}, where {available} are free,"),
+            span,
+        ));
     }
     Ok(())
 }

@@ -6,8 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::tiles::{Buffer, Tile};
 use crate::ir::{
-    Block, Definition, DefinitionOperands, Extent, MemRefType, MemorySpace, Op, OpKind, Origin, ScalarType, Space, TileOp,
-    Type, Unsupported, Value, Values,
+    Block, Definition, DefinitionOperands, Extent, MemRefType, MemorySpace, Op, OpKind, Origin, ScalarType, Space,
+    TileOp, Type, Unsupported, Value, Values,
     builder::{Builder, Formula},
 };
 
@@ -34,7 +34,12 @@ impl Rewriter {
     pub fn new(values: Values, buffers: &[Buffer]) -> Self {
         let mut builder = Builder::new(values);
         let declarations = buffers.iter().map(|Buffer { name, space, bytes }| {
-            let ty = MemRefType { shape: vec![Some(*bytes)], element: ScalarType::Int(8), layout: None, space: MemorySpace::Default };
+            let ty = MemRefType {
+                shape: vec![Some(*bytes)],
+                element: ScalarType::Int(8),
+                layout: None,
+                space: MemorySpace::Default,
+            };
             let kind = OpKind::Tile(TileOp::Buffer { name: name.clone(), space: *space });
             (builder.create(kind, &[], [Type::MemRef(ty.into())]), *space)
         });
@@ -58,7 +63,9 @@ impl Rewriter {
         self.builder.end_prelude();
         body.ops = std::mem::take(&mut self.builder.ops);
         let mut used = FxHashSet::default();
-        body.walk(&mut |op| used.extend(op.operands.iter().copied().filter(|&it| self.builder.values[it].memref().is_some())));
+        body.walk(&mut |op| {
+            used.extend(op.operands.iter().copied().filter(|&it| self.builder.values[it].memref().is_some()))
+        });
         let is_used = |op: &Op| used.contains(&op.results[0]);
         let flags = self.declarations.iter().map(|(op, _)| is_used(op)).collect();
         body.ops.splice(0..0, self.declarations.into_iter().map(|(op, _)| op).filter(is_used));
@@ -94,7 +101,8 @@ impl Rewriter {
     pub fn place(&mut self, op: &mut Op, address: Option<(usize, Formula)>) {
         let OpKind::Tile(TileOp::Define(definition)) = &op.kind else { return };
         let mut placed = Definition { offset: None, ..Definition::clone(definition) };
-        let mut operands = DefinitionOperands { buffer: None, offset: None, ..definition.parts(op, &self.builder.values) };
+        let mut operands =
+            DefinitionOperands { buffer: None, offset: None, ..definition.parts(op, &self.builder.values) };
         if let Some((buffer, offset)) = address {
             (placed.space, operands.buffer) = (Some(self.declarations[buffer].1), Some(self.buffer(buffer)));
             (placed.offset, operands.offset) = match offset {
@@ -109,7 +117,8 @@ impl Rewriter {
     /// An op that copies `source` to `space`, not yet placed or in any block. `like` gives its name and valid extents.
     pub fn copy(&mut self, source: Value, like: Option<&Tile>, origin: Origin, space: Space) -> Op {
         let valid = like.map_or(&[][..], |tile| &tile.valid);
-        let name = like.filter(|tile| !tile.name.is_empty()).map(|tile| format!("{}_mv", tile.name)).unwrap_or_default();
+        let name =
+            like.filter(|tile| !tile.name.is_empty()).map(|tile| format!("{}_mv", tile.name)).unwrap_or_default();
         let definition = Definition {
             name: name.into(),
             origin,

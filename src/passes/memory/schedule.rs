@@ -79,12 +79,22 @@ struct Scheduler<'a> {
 
 impl Scheduler<'_> {
     fn run(&mut self) {
-        let waiting = self.fanouts.iter().enumerate().flat_map(|(number, it)| it.waiting.iter().map(move |&transfer| (number, transfer)));
+        let waiting = self
+            .fanouts
+            .iter()
+            .enumerate()
+            .flat_map(|(number, it)| it.waiting.iter().map(move |&transfer| (number, transfer)));
         let waiting = waiting.collect_vec();
         let mut blockers = vec![0usize; self.targets.len()];
         let blocked_by = self.fanouts.iter().map(|fanout| {
-            let is_blocked = |&&(_, transfer): &&_| fanout.source.as_ref().is_some_and(|it| it.overlaps(&self.targets[transfer]));
-            waiting.iter().filter(is_blocked).copied().inspect(|&(_, transfer): &(usize, usize)| blockers[transfer] += 1).collect_vec()
+            let is_blocked =
+                |&&(_, transfer): &&_| fanout.source.as_ref().is_some_and(|it| it.overlaps(&self.targets[transfer]));
+            waiting
+                .iter()
+                .filter(is_blocked)
+                .copied()
+                .inspect(|&(_, transfer): &(usize, usize)| blockers[transfer] += 1)
+                .collect_vec()
         });
         let mut blocked_by = blocked_by.collect_vec();
         let mut ready = waiting.iter().rev().copied().filter(|&(_, transfer)| blockers[transfer] == 0).collect_vec();

@@ -70,7 +70,8 @@ impl Survey<'_> {
                 OpKind::Constant(Constant::Splat(number)) => drop(self.constants.insert(op.results[0], *number)),
                 _ => {
                     let moment = self.read_operands(op);
-                    let results = if op.regions.is_empty() { Vec::new() } else { self.carries(following, &op.results, &[]) };
+                    let results =
+                        if op.regions.is_empty() { Vec::new() } else { self.carries(following, &op.results, &[]) };
                     for region in &op.regions {
                         self.timeline.enter_arm(moment);
                         self.block(region, &results)?;
@@ -105,7 +106,8 @@ impl Survey<'_> {
         let (moment, mut transfers) = (self.timeline.step(), Vec::new());
         for (&last, result) in izip!(&carried[carried.len() - 1], self.carries(following, &op.results, initial)) {
             let Some(target) = result else { continue };
-            let last = last.ok_or_else(|| Unsupported::new("a loop that gives a tile which it carries as a value", op.span))?;
+            let last =
+                last.ok_or_else(|| Unsupported::new("a loop that gives a tile which it carries as a value", op.span))?;
             self.timeline.hold(last, moment.reading());
             transfers.push(Transfer { source: self.found.storages[last].tile, operand: None, target });
         }
@@ -153,6 +155,7 @@ impl Survey<'_> {
                 let reserved = self.found.reserved.entry(*space).or_default();
                 *reserved = reserved.saturating_add(super::aligned(*bytes));
             }
+            TileOp::Forbid(..) | TileOp::Audit(_) => {}
             TileOp::Define(definition) => match definition.origin {
                 Origin::Carry => self.found.storage(op.results[0]).into_iter().for_each(|it| self.timeline.define(it)),
                 Origin::Write | Origin::Move | Origin::Create => self.owner(op, definition),
@@ -181,7 +184,13 @@ impl Survey<'_> {
     }
 
     /// Enters a tile with a storage of its own, unless it lies nowhere.
-    fn add_owner(&mut self, op: &Op, definition: &Definition, space: Option<Space>, place: Option<Place>) -> Option<usize> {
+    fn add_owner(
+        &mut self,
+        op: &Op,
+        definition: &Definition,
+        space: Option<Space>,
+        place: Option<Place>,
+    ) -> Option<usize> {
         let (tile, ty) = (op.results[0], &self.values[op.results[0]]);
         let space = if self.is_placed { place.as_ref().map(|it| self.found.buffers[it.buffer].space) } else { space };
         let storage = space.map(|space| {
@@ -196,14 +205,14 @@ impl Survey<'_> {
 
     fn owner(&mut self, op: &Op, definition: &Definition) {
         let storage = self.add_owner(op, definition, definition.space, self.placement(op, definition));
+        let moment = self.read_operands(op);
+        self.constrain(op, definition, moment);
+        let Some(target) = storage.filter(|_| definition.origin != Origin::Create) else { return };
+        self.timeline.hold(target, moment.writing());
+        self.timeline.define(target);
         if definition.origin == Origin::Rename {
-            self.hand_over(op, &[vec![storage], vec![None; op.operands.len() - 1]].concat());
-        } else {
-            let moment = self.read_operands(op);
-            self.constrain(op, definition, moment);
-            storage.filter(|_| definition.origin != Origin::Create).into_iter().for_each(|it| self.timeline.hold(it, moment.writing()));
+            self.record(self.sites - 1, moment, vec![Transfer { source: op.operands[0], operand: Some(0), target }]);
         }
-        storage.filter(|_| definition.origin != Origin::Create).into_iter().for_each(|it| self.timeline.define(it));
     }
 
     fn constrain(&mut self, op: &Op, definition: &Definition, moment: Moment) {
@@ -242,11 +251,8 @@ impl Survey<'_> {
             let window = window.sliced(ty.shape(), position, |value| self.constants.get(&value).copied());
             return self.add_tile(op, definition, storage, window);
         }
-        if self.is_placed {
-            let placement = self.placement(op, definition);
-            if !(window.is_dense() && placement.is_some_and(|own| self.is_at(source, &own))) {
-                return self.owner(op, definition);
-            }
+        if self.placement(op, definition).is_some_and(|own| !(window.is_dense() && self.is_at(source, &own))) {
+            return self.owner(op, definition);
         }
         let is_unplaceable = !self.is_placed
             && storage.is_some()
@@ -270,6 +276,7 @@ impl Survey<'_> {
 
     /// Whether `tile` lies at `place`. Two dynamic addresses in one buffer are taken to be the same.
     fn is_at(&self, tile: Value, place: &Place) -> bool {
-        self.place_of(tile).is_some_and(|own| own.is(place) || (own.buffer == place.buffer && !own.is_exact && !place.is_exact))
+        self.place_of(tile)
+            .is_some_and(|own| own.is(place) || (own.buffer == place.buffer && !own.is_exact && !place.is_exact))
     }
 }

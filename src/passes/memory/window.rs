@@ -54,7 +54,9 @@ impl Window {
 
     /// Whether the elements follow each other in row-major order, as those of a placed tile do.
     pub fn is_dense(&self) -> bool {
-        self.steps().try_fold(self.element_bytes, |next, (extent, stride)| (stride == next).then(|| next * extent)).is_some()
+        self.steps()
+            .try_fold(self.element_bytes, |next, (extent, stride)| (stride == next).then(|| next * extent))
+            .is_some()
     }
 
     /// Whether a placement can name these bytes.

@@ -90,7 +90,8 @@ impl Copier<'_> {
             && definition.origin == Origin::Rename
         {
             Arc::make_mut(definition).origin = Origin::Slice;
-            let (zero, rank) = (self.rewriter.builder.constant(Type::INDEX, 0), self.rewriter.builder.values[source].shape().len());
+            let (zero, rank) =
+                (self.rewriter.builder.constant(Type::INDEX, 0), self.rewriter.builder.values[source].shape().len());
             op.operands.insert_many(1, std::iter::repeat_n(zero, rank));
         } else if let Some(space) = self.tiles.space(source) {
             op.operands[0] = self.copy(source, space, true)?;
@@ -98,7 +99,11 @@ impl Copier<'_> {
         Ok(())
     }
 
-    fn overwrite(&mut self, op: &mut Op, Overwrite { result, constraint, operand, in_place, .. }: Overwrite) -> Result<(), Unsupported> {
+    fn overwrite(
+        &mut self,
+        op: &mut Op,
+        Overwrite { result, constraint, operand, in_place, .. }: Overwrite,
+    ) -> Result<(), Unsupported> {
         if let OpKind::Tile(TileOp::Define(definition)) = &op.kind
             && let Some(space) = self.tiles.space(if in_place { result } else { operand })
         {

@@ -42,7 +42,8 @@ fn pack_in_order(problem: &Problem<'_>, key: fn(&Group) -> [i64; 2], deadline: D
     for number in (0..items.len()).sorted_by_cached_key(|&number| key(items[number])) {
         deadline.check()?;
         let Group { bytes, life, .. } = items[number];
-        let neighbours = overlays[number].iter().filter_map(|&other| offsets[other].map(|at| at..at + items[other].bytes));
+        let neighbours =
+            overlays[number].iter().filter_map(|&other| offsets[other].map(|at| at..at + items[other].bytes));
         let neighbours = neighbours.unique().collect_vec();
         let mut taken = occupancy.taken(life);
         let on_top = neighbours.iter().map(|neighbour| neighbour.start).filter(|&start| {

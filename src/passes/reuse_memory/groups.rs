@@ -38,7 +38,12 @@ pub struct Groups {
 impl Groups {
     pub fn new(tiles: &Tiles) -> Self {
         let groups = tiles.storages.iter().zip(&tiles.lives).enumerate().map(|(number, (storage, life))| {
-            Some(Group { space: storage.space, bytes: aligned(storage.bytes), life: life.clone(), storages: vec![number] })
+            Some(Group {
+                space: storage.space,
+                bytes: aligned(storage.bytes),
+                life: life.clone(),
+                storages: vec![number],
+            })
         });
         Self { groups: groups.collect(), group_of: (0..tiles.storages.len()).collect() }
     }
@@ -75,7 +80,8 @@ impl Groups {
     pub fn admit(&mut self, Overwrite { result, operand, in_place, moment, .. }: Overwrite, tiles: &Tiles) -> bool {
         let storage = tiles.storage(operand);
         if !in_place {
-            return tiles.is_blank(operand) || storage.is_none_or(|it| !tiles.lives[it].touches(&moment.next().reading()));
+            return tiles.is_blank(operand)
+                || storage.is_none_or(|it| !tiles.lives[it].touches(&moment.next().reading()));
         }
         let is_first = tiles.tiles[&operand].window.dense_offset() == Some(0);
         tiles.storage(result).is_none_or(|result| is_first && storage.is_some_and(|operand| self.tie(operand, result)))
@@ -102,8 +108,13 @@ impl Groups {
     pub fn make_room_for_moves(&mut self, tiles: &Tiles, deadline: Deadline) -> Result<(), PassError> {
         for handover in &tiles.handovers {
             deadline.check()?;
-            let schedule = Schedule::of(handover, tiles, |storage| Place::exact(self.of(storage), 0, tiles.storages[storage].bytes));
-            let moved = schedule.steps.iter().map(|(Step::Move(it) | Step::Repeat(it, _) | Step::Save(it, ..))| handover.transfers[*it]);
+            let schedule = Schedule::of(handover, tiles, |storage| {
+                Place::exact(self.of(storage), 0, tiles.storages[storage].bytes)
+            });
+            let moved = schedule
+                .steps
+                .iter()
+                .map(|(Step::Move(it) | Step::Repeat(it, _) | Step::Save(it, ..))| handover.transfers[*it]);
             let targets: FxHashSet<_> = handover.transfers.iter().map(|transfer| self.of(transfer.target)).collect();
             for transfer in moved.filter(|transfer| !tiles.is_blank(transfer.source)) {
                 let Some(source) = tiles.storage(transfer.source).map(|storage| self.of(storage)) else { continue };
@@ -115,7 +126,12 @@ impl Groups {
                 }
             }
             for (space, bytes) in schedule.scratch {
-                self.groups.push(Some(Group { space, bytes, life: handover.moment.whole().into(), storages: Vec::new() }));
+                self.groups.push(Some(Group {
+                    space,
+                    bytes,
+                    life: handover.moment.whole().into(),
+                    storages: Vec::new(),
+                }));
             }
         }
         Ok(())

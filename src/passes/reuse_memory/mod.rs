@@ -26,10 +26,10 @@ use crate::{
     limits::Deadline,
 };
 
+pub const STAGES: [Stage; 2] = [Stage::Values, Stage::YieldsCopy];
+
 pub fn run(module: &Module, deadline: Deadline, uses: &mut Vec<MemoryUse>) -> Result<Module, PassError> {
-    memory::advance(module, [Stage::Values, Stage::YieldsCopy], &mut |function, body, target| {
-        assign(function, body, target, deadline, uses)
-    })
+    memory::advance(module, STAGES, &mut |function, body, target| assign(function, body, target, deadline, uses))
 }
 
 fn assign(

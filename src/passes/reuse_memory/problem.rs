@@ -30,9 +30,10 @@ impl<'a> Problem<'a> {
 
     /// A height that no packing stays below: the most bytes that are live at once.
     pub fn bound(&self) -> i64 {
-        let changes = self.items.iter().flat_map(|item| {
-            item.life.iter().flat_map(|span| [(span.start, item.bytes), (span.end, -item.bytes)])
-        });
+        let changes = self
+            .items
+            .iter()
+            .flat_map(|item| item.life.iter().flat_map(|span| [(span.start, item.bytes), (span.end, -item.bytes)]));
         let levels = changes.sorted_unstable().scan(0i64, |live, (_, change)| {
             *live = live.saturating_add(change);
             Some(*live)

@@ -75,7 +75,8 @@ fn conflicts(Problem { items, overlays }: &Problem<'_>) -> Vec<Conflict> {
     let pairs = (0..items.len()).flat_map(|second| (0..second).map(move |first| [first, second]));
     let conflicts = pairs.filter_map(|[first, second]| {
         let may_coincide = !items[first].life.overlaps(&items[second].life);
-        (!may_coincide || overlays[first].contains(&second)).then_some(Conflict { items: [first, second], may_coincide })
+        (!may_coincide || overlays[first].contains(&second))
+            .then_some(Conflict { items: [first, second], may_coincide })
     });
     conflicts.collect()
 }
