@@ -25,6 +25,7 @@ pub mod frontend;
 pub mod interpreter;
 pub mod ir;
 pub mod limits;
+mod lowering;
 mod passes;
 mod pipeline;
 pub mod report;
@@ -35,6 +36,6 @@ mod term;
 
 pub use check::{Assume, CheckError, CheckOptions, Kind, Report, Verdict, check};
 pub use interpreter::{Inputs, RunOptions, run};
-pub use passes::Pass;
+pub use passes::{MemoryUse, Packing, Pass};
 pub use pipeline::{Optimized, Step, optimize};
 pub use semantics::{LaunchOptions, launch::Side};

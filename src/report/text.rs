@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Source, Sources};
 use crate::{
-    Optimized,
+    MemoryUse, Optimized,
     check::{Counterexample, Finding, Judgement, Report, Verdict},
     interpreter::{Fault, FaultCause, Outcome, Scalar},
     ir::Span,
@@ -69,7 +69,10 @@ fn judgement(
     lines
 }
 
-fn counterexample(Counterexample { inputs, settings, finding }: &Counterexample, sources: Sources) -> Vec<String> {
+fn counterexample(
+    Counterexample { inputs, settings, finding, overwrite }: &Counterexample,
+    sources: Sources,
+) -> Vec<String> {
     let [before, after] = finding.spans();
     let other = match finding {
         Finding::Fault(Fault { cause: FaultCause::Race { other, .. }, .. }) => Some(other.span),
@@ -77,6 +80,11 @@ fn counterexample(Counterexample { inputs, settings, finding }: &Counterexample,
     };
     let mut lines = Vec::from_iter(before.map(|span| excerpt(sources.before, span)));
     lines.extend(other.into_iter().chain(after).dedup().map(|span| excerpt(sources.after, span)));
+    if let Some(overwrite) = overwrite {
+        lines.push(format!("  because {overwrite}"));
+        let spans = overwrite.writer.iter().chain([&overwrite.read]).map(|occasion| occasion.span);
+        lines.extend(spans.dedup().map(|span| excerpt(sources.after, span)));
+    }
     let which = if settings.is_empty() { "all" } else { "other" };
     let rest = format!("{which} values from fill `{}` with seed {}", inputs.fill, inputs.seed);
     lines.push(format!("  input: {}", settings.iter().chain([&rest]).join(", ")));
@@ -91,9 +99,16 @@ pub fn pipeline(optimized: &Optimized, source: Source) -> String {
         let after = (format!("<output of {}>", step.pass), step.text.as_bytes());
         let [old, new] = [&before, &after].map(|(name, text)| Source { name, text });
         text += &check(&step.report, Some(&step.pass.to_string()), Sources { before: old, after: new });
+        text += &lines(step.memory.iter().map(memory_use));
         before = after;
     }
     text
+}
+
+fn memory_use(MemoryUse { function, space, before, after, bound, packing, moves }: &MemoryUse) -> String {
+    let packed = bound.zip(*packing).map(|(bound, packing)| format!(", lower bound {bound} ({packing})"));
+    let moves = format!("{moves} move{} added", if *moves == 1 { "" } else { "s" });
+    format!("{space} of @{function}: {before} bytes before, {after} after{}, {moves}", packed.unwrap_or_default())
 }
 
 fn tile<'a>(elements: impl ExactSizeIterator<Item = &'a Scalar>) -> String {

@@ -142,7 +142,8 @@ impl Lowering<'_, '_> {
             return Ok(shape.iter().map(|_| self.index(0)).collect());
         }
         let one = self.index(1);
-        let mut axes = data.shape.iter().copied().zip(data.valid.iter().copied()).filter(|&axis| axis != (1, one)).peekable();
+        let mut axes =
+            data.shape.iter().copied().zip(data.valid.iter().copied()).filter(|&axis| axis != (1, one)).peekable();
         let mut take = |extent| axes.next_if(|&(next, _)| next == extent).map(|(_, valid)| valid);
         match shape.iter().map(|&extent| take(extent).or((extent == 1).then_some(one))).collect() {
             Some(valid) if axes.next().is_none() => Ok(valid),

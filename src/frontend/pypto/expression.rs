@@ -2,7 +2,8 @@
 
 use super::{
     Fault, Result,
-    annotation::dtype, finish,
+    annotation::dtype,
+    finish,
     function::Lowering,
     item::{Dtype, Item, Scalar},
     scalar::{Arithmetic, comparison},

@@ -18,7 +18,11 @@ use crate::{
 #[derive(Clone, Copy)]
 enum Head<'a> {
     /// The counter runs through `bounds`. If it descends, it is the distance below `descends_from`.
-    Counted { counter: &'a str, bounds: [Value; 3], descends_from: Option<Value> },
+    Counted {
+        counter: &'a str,
+        bounds: [Value; 3],
+        descends_from: Option<Value>,
+    },
     Conditional(&'a Expr),
 }
 
@@ -119,11 +123,14 @@ impl<'a> Lowering<'a, '_> {
             Head::Counted { bounds, .. } => {
                 (OpKind::For { unsigned: false }, bounds.into_iter().chain(initial).collect_vec(), vec![block])
             }
-            Head::Conditional(condition) => (OpKind::While, initial.collect(), vec![self.test(condition, &carries)?, block]),
+            Head::Conditional(condition) => {
+                (OpKind::While, initial.collect(), vec![self.test(condition, &carries)?, block])
+            }
         };
         let position = self.builder.ops.len();
         self.effect(kind, &operands);
-        let names = result_names.into_iter().chain(carries.iter().filter(|carry| !carry.explicit).map(|carry| carry.name));
+        let names =
+            result_names.into_iter().chain(carries.iter().filter(|carry| !carry.explicit).map(|carry| carry.name));
         // A name that is both assigned and yielded to takes what is yielded.
         let (results, items) = self.receive(&carries, names.clone());
         names.zip(items).collect_vec().into_iter().rev().for_each(|(name, item)| self.scope.bind(name, item));
@@ -218,8 +225,10 @@ impl<'a> Lowering<'a, '_> {
     /// What the body yields for a carry, unless that is resolved statically.
     fn next_value(&mut self, carry: &Carry<'a>, next: &Item) -> Result<Option<Value>> {
         match (&carry.initial, next) {
-            (Item::Scalar(initial), Item::Scalar(next)) if next.dtype.ty.bits() <= initial.dtype.ty.bits()
-                && next.dtype.is_float() == initial.dtype.is_float() || self.known(next.value).is_some() =>
+            (Item::Scalar(initial), Item::Scalar(next))
+                if next.dtype.ty.bits() <= initial.dtype.ty.bits()
+                    && next.dtype.is_float() == initial.dtype.is_float()
+                    || self.known(next.value).is_some() =>
             {
                 self.convert(*next, initial.dtype).map(Some)
             }

@@ -224,7 +224,10 @@ impl<'a> Program<'a> {
             Ok((function, signature)) => (function, Ok(Rc::new(signature))),
             Err((Fault::Unsupported(construct), span)) => {
                 let in_callee = format!("{construct} (in `{name}`, line {})", span.line);
-                (Function::unsupported(name.to_string(), public, source.span, Unsupported { construct, span }), Err(in_callee))
+                (
+                    Function::unsupported(name.to_string(), public, source.span, Unsupported { construct, span }),
+                    Err(in_callee),
+                )
             }
             Err((Fault::IllFormed(cause), span)) => return Err(IllFormed { cause, span }.into()),
             Err((Fault::Located(error), _)) => return Err(error),

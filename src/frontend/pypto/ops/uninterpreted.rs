@@ -4,12 +4,14 @@ use std::fmt::Debug;
 
 use super::{Invocation, Product};
 use crate::{
-    frontend::python::Expr,
-frontend::pypto::{ Result, annotation::member,
+    frontend::pypto::{
+        Result,
+        annotation::member,
         emit::element_count,
         function::Lowering,
         item::{Data, Item, Level},
     },
+    frontend::python::Expr,
     ir::{OpKind, ScalarOp, ScalarType, Type, Value, VectorOp},
 };
 
@@ -70,8 +72,14 @@ impl<'a> Lowering<'a, '_> {
         let mut settings = Vec::new();
         for (keyword, value) in op.keywords.take_all() {
             match value {
- _ if keyword == "scratch" || keyword == "tmp" => unsupported!("`{keyword}` as a keyword of `{}`", op.call.callee),
- _ if matches!(value, Expr::Int(_) | Expr::Bool(_) | Expr::Text(_) | Expr::None) || !member(value).is_empty() => settings.push((keyword, Some(value))),
+                _ if keyword == "scratch" || keyword == "tmp" => {
+                    unsupported!("`{keyword}` as a keyword of `{}`", op.call.callee)
+                }
+                _ if matches!(value, Expr::Int(_) | Expr::Bool(_) | Expr::Text(_) | Expr::None)
+                    || !member(value).is_empty() =>
+                {
+                    settings.push((keyword, Some(value)))
+                }
                 _ => {
                     settings.push((keyword, None));
                     self.item(value).and_then(|item| self.absorb(&mut inputs, &item))?;
@@ -93,7 +101,7 @@ impl<'a> Lowering<'a, '_> {
         if !op.name.starts_with("scatter") {
             let (shape, dtype) = op.declared_type()?;
             let inputs = self.inputs(op)?;
-let value = self.unknown_vector(&inputs, &shape, dtype.ty);
+            let value = self.unknown_vector(&inputs, &shape, dtype.ty);
             return Ok(op.result_in(space, self.full(value, dtype)));
         }
         // The tensor form of this one has its target last.
@@ -109,7 +117,8 @@ let value = self.unknown_vector(&inputs, &shape, dtype.ty);
     fn scattered(&mut self, op: &mut Invocation<'a, '_>, target: &Data) -> Result<Data> {
         let inputs = self.inputs(op)?;
         // Whether an element is hit does not depend on what it held, so one that is hit is not arbitrary.
-        let [hit, new] = [ScalarType::BOOL, target.dtype.ty].map(|element| self.unknown_vector(&inputs, &target.shape, element));
+        let [hit, new] =
+            [ScalarType::BOOL, target.dtype.ty].map(|element| self.unknown_vector(&inputs, &target.shape, element));
         Ok(target.with(self.apply(ScalarOp::Select, &[hit, new, target.value])))
     }
 

@@ -25,7 +25,8 @@ impl<'a> Lowering<'a, '_> {
         }
         let kept: Vec<_> = (0..extents.len()).filter(|&axis| !dropped.contains(&self.index(axis as i64))).collect();
         let one = self.index(1);
-        let is_unit = |axis: usize| extents[axis] == one && valid.as_ref().is_none_or(|valid| valid.get(axis) == Some(&one));
+        let is_unit =
+            |axis: usize| extents[axis] == one && valid.as_ref().is_none_or(|valid| valid.get(axis) == Some(&one));
         if kept.is_empty()
             || kept.len() + dropped.len() != extents.len()
             || !(0..extents.len()).all(|axis| kept.contains(&axis) || is_unit(axis))
@@ -46,12 +47,19 @@ impl<'a> Lowering<'a, '_> {
             unsupported!("`drop_dims` on a tile that is placed");
         }
         let window = self.define(draft, &Naming::TEMPORARY)?;
-        let shape = op.declared_type().map_or_else(|_| kept.iter().map(|&axis| window.data.shape[axis]).collect(), |ty| ty.0);
+        let shape =
+            op.declared_type().map_or_else(|_| kept.iter().map(|&axis| window.data.shape[axis]).collect(), |ty| ty.0);
         self.reshaped_view(op, &window, shape)
     }
 
     /// The valid extents of a window, cut to those of its tensor where these are partial or `clamp` is set.
-    pub(super) fn narrowed(&mut self, tensor: &Tensor, offsets: &[Value], mut valid: ValueList, clamp: bool) -> ValueList {
+    pub(super) fn narrowed(
+        &mut self,
+        tensor: &Tensor,
+        offsets: &[Value],
+        mut valid: ValueList,
+        clamp: bool,
+    ) -> ValueList {
         for (valid, axis, &offset) in izip!(&mut valid, &tensor.axes, offsets) {
             if clamp || axis.valid != axis.extent {
                 *valid = self.remainder(axis.valid, offset, *valid);
@@ -95,8 +103,11 @@ impl<'a> Lowering<'a, '_> {
         let Tile { data, home, .. } = tile;
         let place = home.place.filter(|_| !home.transposed && home.layout == Layout::default())?;
         let mut inner = shape.iter().zip(&data.shape).skip_while(|(extent, _)| **extent == 1).skip(1);
-        let step = |start: i64, (&at, &extent): (&Value, &i64)| Some(start * extent + self.known(at).filter(|at| (0..extent).contains(at))?);
-        let first = position.iter().zip(&data.shape).try_fold(0, step).filter(|_| inner.all(|(part, whole)| part == whole))?;
+        let step = |start: i64, (&at, &extent): (&Value, &i64)| {
+            Some(start * extent + self.known(at).filter(|at| (0..extent).contains(at))?)
+        };
+        let first =
+            position.iter().zip(&data.shape).try_fold(0, step).filter(|_| inner.all(|(part, whole)| part == whole))?;
         let offset = self.known(place.offset)? + first * i64::from(data.dtype.ty.bytes());
         Some(Place { offset: self.index(offset), ..place })
     }
@@ -108,7 +119,8 @@ impl<'a> Lowering<'a, '_> {
         let shape = self.shape_operand(op)?;
         let draft = self.window_of(&source, shape, position[..].into(), None)?;
         let window = self.emit(draft, op.naming.name).data;
-        Ok(op.result_in(op.target_space()?, window))
+        let space = op.target_space()?;
+        Ok(op.result_in(space, window))
     }
 
     pub(super) fn reshape(&mut self, op: &mut Invocation<'a, '_>) -> Result<Product> {
@@ -171,10 +183,14 @@ impl<'a> Lowering<'a, '_> {
         let source = op.operand()?;
         let valid = [self.index_operand(op)?, self.index_operand(op)?];
         match source {
-            Item::Tensor(tensor) if tensor.axes.len() == 2 => Ok(Product::Other(Item::Tensor(tensor.with_valid(&valid)))),
-            Item::Tile(tile) if tile.data.shape.len() == 2 => {
-                Ok(Product::Tile(Draft::view(Origin::Rename, &tile, Data { valid: valid[..].into(), ..tile.data.clone() })))
+            Item::Tensor(tensor) if tensor.axes.len() == 2 => {
+                Ok(Product::Other(Item::Tensor(tensor.with_valid(&valid))))
             }
+            Item::Tile(tile) if tile.data.shape.len() == 2 => Ok(Product::Tile(Draft::view(
+                Origin::Rename,
+                &tile,
+                Data { valid: valid[..].into(), ..tile.data.clone() },
+            ))),
             other => other.misplaced("a tile or a tensor with two axes"),
         }
     }
@@ -216,7 +232,8 @@ impl<'a> Lowering<'a, '_> {
         let shape = checked_shape([rows, split + rest].map(Some))?;
         let mut value = self.splat(&shape, left.dtype, 0.0);
         for (part, column) in [(left.value, 0), (right.value, split)] {
-            value = self.vector_op(VectorOp::InsertSlice([0, column][..].into()), &[part, value], &shape, left.dtype.ty);
+            value =
+                self.vector_op(VectorOp::InsertSlice([0, column][..].into()), &[part, value], &shape, left.dtype.ty);
         }
         let valid = [left.valid[0], self.sum(left.valid[1], right.valid[1])][..].into();
         Ok(op.result(Data { value, dtype: left.dtype, shape, valid }))
