@@ -6,8 +6,9 @@ use std::{
 };
 
 use tilecert::{
-    emit,
+    Inputs, RunOptions, emit,
     frontend::{self, ReadError, Reading},
+    interpreter::Scalar,
     ir::{Body, Module, Stage, Target},
 };
 
@@ -132,7 +133,6 @@ fn says_what_it_cannot_read() {
         "u: pl.Tile[[4, 8], pl.FP32, pl.TileView(stride=[16, 1])] = t",
         "u = pl.tile.cast(t, target_type=pl.FP8E4M3FN)",
         "u = pl.tile.reshape(t, [8, 4])\n pl.tile.write(t, [0, 0], 1.0)",
-        "pl.func_attr({'colour': 1})",
         "for i in pl.range(n):\n  break",
         "for i in pl.range(n):\n  return",
         "for i, (a, b) in pl.range(n, init_values=(x, y)):\n  c, d = pl.yield_(b, a)",
@@ -145,4 +145,85 @@ fn says_what_it_cannot_read() {
         format!("{case}\n=> {kind} at {}: {error}\n", error.span().unwrap())
     };
     insta::assert_snapshot!(cases.iter().map(describe).collect::<Vec<_>>().join("\n"));
+}
+
+/// What `o` holds after `body` has run on `x = [[1, 2, 3, 4], [5, 6, 7, 8]]`, which is also the tile `t`, and `n = 3`.
+fn computed(body: &str) -> String {
+    let tensor = "pl.Tensor[[2, 4], pl.FP32]";
+    let text = format!(
+        "{HEADER}@pl.function\ndef f(x: {tensor}, o: pl.Out[{tensor}], n: pl.Scalar[pl.INDEX]):\n \
+         t = pl.tile.load(x, [0, 0], [2, 4])\n {body}\n"
+    );
+    let module = understood(Stage::Values, &text).unwrap_or_else(|error| panic!("{body}: {error}"));
+    let inputs = Inputs::from_json(br#"{"arguments": [[[1, 2, 3, 4], [5, 6, 7, 8]], null, 3]}"#).unwrap();
+    let outcome = tilecert::run(&module, &RunOptions { inputs, ..RunOptions::default() }).unwrap();
+    assert!(outcome.fault.is_none(), "{body}: {:?}", outcome.fault);
+    let written = &outcome.buffers.iter().find(|buffer| buffer.name == "%o").unwrap().written;
+    let element = |position| match written.get(&position) {
+        Some(&Scalar::Value { ty, pattern }) => ty.float().unwrap().decode(pattern).to_string(),
+        Some(_) => "?".to_owned(),
+        None => "_".to_owned(),
+    };
+    (0..8).map(element).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn tile_ops_give_their_values() {
+    // `p` has three valid columns.
+    let cases = [
+        ("pl.tile.adds(p, 1.0)", "2 3 4 _ 6 7 8 _"),
+        ("pl.tile.add(t, p)", "2 4 6 ? 10 12 14 ?"),
+        ("pl.tile.fillpad(p, pad_value=pl.PadValue.min)", "1 2 3 -inf 5 6 7 -inf"),
+        ("pl.tile.row_sum(p, t)", "6 _ _ _ 18 _ _ _"),
+        ("pl.tile.col_max(p)", "5 6 7 _ _ _ _ _"),
+        ("pl.tile.row_expand_sub(t, pl.tile.row_max(p, t))", "-2 -1 0 1 -2 -1 0 1"),
+        ("pl.tile.col_expand_mul(t, pl.tile.slice(t, [1, 4], [n - 2, 0]))", "5 12 21 32 25 36 49 64"),
+        ("pl.tile.matmul(p, pl.tile.transpose_view(t))", "14 38 _ _ 38 110 _ _"),
+        ("pl.tile.matmul_acc(t, pl.tile.slice(t, [2, 2], [0, 0]), t)", "12 16 20 24 40 52 64 76"),
+        ("pl.tile.matmul_acc(t, pl.tile.slice(t, [2, 2], [0, 0]), t, n == 3)", "11 14 17 20 35 46 57 68"),
+        ("pl.tile.transpose(pl.tile.reshape(t, [4, 2]), 0, 1)", "1 3 5 7 2 4 6 8"),
+        ("pl.tile.assemble(t, pl.tile.extract(t, 1, 0, [1, 2]), [0, n - 1])", "1 2 5 6 5 6 7 8"),
+        ("pl.tile.gather_row(t, x, [1, 0], [0, 0], [1, 4], valid_shape=[1, n])", "1 2 3 4 1 2 3 8"),
+        ("pl.tile.concat(pl.tile.slice(t, [2, 2], [0, 2]), pl.tile.slice(p, [2, 2], [0, 2]))", "3 4 3 _ 7 8 7 _"),
+        ("pl.tile.lrelu(pl.tile.subs(t, 5), 0.5)", "-2 -1.5 -1 -0.5 0 1 2 3"),
+        (
+            "pl.tile.cast(pl.tile.cast(pl.tile.muls(t, 20.5), target_type=pl.INT8), target_type=pl.FP32)",
+            "21 41 62 82 103 123 127 127",
+        ),
+    ];
+    for (tile, expected) in cases {
+        let body = format!("p = pl.tile.load(x, [0, 0], [2, 4], [2, n])\n pl.tile.store({tile}, [0, 0], o)");
+        assert_eq!(computed(&body), expected, "{tile}");
+    }
+}
+
+#[test]
+fn tensors_and_control_flow_give_their_values() {
+    let cases = [
+        ("o = pl.tensor.assemble(o, pl.tensor.matmul(x, x, b_trans=True), [0, 2])", "_ _ 30 70 _ _ 70 174"),
+        (
+            "pl.tensor.assemble(o, pl.tensor.transpose(pl.tensor.slice(x, [2, 2], [0, 1]), 0, 1), [0, 0])",
+            "2 6 _ _ 3 7 _ _",
+        ),
+        ("pl.tensor.assemble(o, pl.tensor.slice(x, [2, 4], [1, 2], clamp=True), [0, 0])", "7 8 _ _ _ _ _ _"),
+        ("pl.tile.store(t, [0, 0], o)\n pl.tile.store(t, [0, 0], o, atomic=pl.AtomicType.Add)", "2 4 6 8 10 12 14 16"),
+        ("for i in pl.spmd(n):\n  pl.tensor.write(o, [1, i], pl.tensor.read(x, [0, n - i]))", "_ _ _ _ 4 3 2 _"),
+        (
+            "for i in pl.range(n, 0, -2):\n  pl.tile.write(t, [0, i], 0.0)\n pl.tile.store(t, [0, 0], o)",
+            "1 0 3 0 5 6 7 8",
+        ),
+        (
+            "a = pl.tensor.create([2, 4], dtype=pl.FP32, init_value=1.0)\n k = 0\n while k < n:\n  \
+             if k != 1:\n   a = pl.tensor.add(a, x)\n  k = k + 1\n pl.tensor.assemble(o, a, [0, 0])",
+            "3 5 7 9 11 13 15 17",
+        ),
+        (
+            "for i, (a, b) in pl.range(n, init_values=(t, pl.tile.neg(t))):\n  c, d = pl.yield_(b, a)\n \
+             if n < 3:\n  return\n pl.tile.store(c, [0, 0], o)",
+            "-1 -2 -3 -4 -5 -6 -7 -8",
+        ),
+    ];
+    for (body, expected) in cases {
+        assert_eq!(computed(body), expected, "{body}");
+    }
 }

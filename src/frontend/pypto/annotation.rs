@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use super::{
     Result, finish,
-    item::{Dtype, Level},
+    item::{Data, Dtype, Level},
 };
 use crate::{
     frontend::python::{Call, Expr, Keywords},
@@ -27,6 +27,8 @@ pub struct Layout {
     outer: Order,
     /// The order within a fractal block and the bytes of one, if it has blocks.
     blocks: Option<(Order, i64)>,
+    /// Whether the pitch follows the valid extents rather than the shape.
+    compact: bool,
 }
 
 pub enum Annotation<'a> {
@@ -50,6 +52,7 @@ pub struct Shaped<'a> {
     outer: Option<Order>,
     inner: Option<Option<Order>>,
     block_bytes: Option<i64>,
+    compact: bool,
 }
 
 /// The member of an enumeration: `Vec` of `pl.Mem.Vec`.
@@ -115,6 +118,7 @@ impl<'a> Annotation<'a> {
                     outer: None,
                     inner: None,
                     block_bytes: None,
+                    compact: false,
                 };
                 details.iter().try_for_each(|detail| shaped.add(detail))?;
                 Ok(Self::Shaped(shaped))
@@ -158,6 +162,7 @@ impl<'a> Shaped<'a> {
                 let inner = |expr| (member(expr) != "none_box").then(|| order(expr)).transpose();
                 self.outer = keywords.take("blayout").map(order).transpose()?;
                 self.inner = keywords.take("slayout").map(inner).transpose()?;
+                self.compact = keywords.take("compact").is_some_and(|mode| member(mode) != "null");
                 self.block_bytes = keywords.take("fractal").and_then(integer);
             }
             (name, _) => unsupported!("`{name}` in this type"),
@@ -172,6 +177,11 @@ impl<'a> Shaped<'a> {
         self.extents.iter().map(integer).collect()
     }
 
+    /// Whether it has this shape and element type.
+    pub fn describes(&self, data: &Data) -> bool {
+        self.dtype == data.dtype && self.static_extents().into_iter().eq(data.shape.iter().copied().map(Some))
+    }
+
     /// The layout, with the defaults of the space for what is not written.
     pub fn layout(&self) -> Layout {
         use Order::*;
@@ -184,6 +194,6 @@ impl<'a> Shaped<'a> {
         let blocks = self.inner.unwrap_or(inner).map(|order| (order, bytes));
         // A single row or column lies the same in either order.
         let is_line = blocks.is_none() && self.extents.iter().filter(|extent| integer(extent) != Some(1)).count() <= 1;
-        Layout { outer: if is_line { RowMajor } else { self.outer.unwrap_or(outer) }, blocks }
+        Layout { outer: if is_line { RowMajor } else { self.outer.unwrap_or(outer) }, blocks, compact: self.compact }
     }
 }

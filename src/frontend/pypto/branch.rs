@@ -163,8 +163,12 @@ impl<'a> Lowering<'a, '_> {
             return Ok(Item::Unusable("a name that has different types in the arms of an `if`"));
         }
         self.check_flow(first, second, explicit)?;
-        self.aliased.extend([first.data.value, second.data.value]);
+
         let mut data = first.data.with(self.join_values(join, [first.data.value, second.data.value]));
+        let sources = [first.data.value, second.data.value];
+        if explicit || sources.iter().any(|source| self.aliased.contains(source)) {
+            self.aliased.extend(sources.into_iter().chain([data.value]));
+        }
         for (valid, &other) in data.valid.iter_mut().zip(&second.data.valid) {
             if *valid != other {
                 *valid = self.join_values(join, [*valid, other]);

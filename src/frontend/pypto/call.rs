@@ -47,6 +47,15 @@ impl<'a> Lowering<'a, '_> {
         for (operand, argument, formal) in izip!(&mut operands, arguments, &signature.parameters) {
             *operand = self.pass(*operand, argument, formal, starts)?;
         }
+        let is_written = |memref| {
+            izip!(arguments, &signature.parameters).any(|(argument, formal)| {
+                formal.written && matches!(argument, Item::Tensor(tensor) if tensor.memref == memref)
+            })
+        };
+        // A reshaped tensor is passed as a copy, which would miss those writes.
+        if arguments.iter().any(|argument| matches!(argument, Item::Reshaped(tensor, _) if is_written(tensor.memref))) {
+            unsupported!("passing a reshaped tensor to a function that writes its storage");
+        }
         operands.extend(self.launch.iter().flat_map(|launch| [launch.index, launch.count]));
 
         let kind = match starts {

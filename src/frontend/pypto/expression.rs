@@ -46,7 +46,10 @@ impl<'a> Lowering<'a, '_> {
                 Ok(Item::Scalar(self.float_constant(number, Dtype::FP32)))
             }
             Expr::Name(name) => self.lookup(name),
-            Expr::List(elements) => self.items(elements).map(Item::List),
+            Expr::List(elements) => match self.items(elements)? {
+                items if items.iter().any(|item| matches!(item, Item::List(_))) => unsupported!("a list of lists"),
+                items => Ok(Item::List(items)),
+            },
             Expr::Index(base, indices) => {
                 let list = self.item(base)?;
                 let position = if let [Expr::Int(position)] = indices[..] { position.try_into().ok() } else { None };

@@ -65,6 +65,8 @@ pub struct Lowering<'a, 'p> {
     pub launch: Option<Launch>,
     /// Whether the two vector lanes each take half of a tile.
     pub split: bool,
+    /// The `split` that the latest `pl.split_aiv` gives the ops in it, which do not print their own.
+    pub region_split: Option<i64>,
     /// The buffers of the `Out` and `InOut` parameters.
     pub outputs: Vec<Value>,
     /// The buffers that the code so far may write.
@@ -96,6 +98,7 @@ pub fn lower<'a>(
         scope: Scope::default(),
         launch: None,
         split: false,
+        region_split: None,
         outputs: Vec::new(),
         written: FxHashSet::default(),
         aliased: FxHashSet::default(),
@@ -195,8 +198,18 @@ impl<'a> Lowering<'a, '_> {
     /// Gives the number of blocks, if the function is launched on several.
     fn function_attributes(&mut self, mut entries: Keywords<'a>) -> Result<Option<&'a Expr>> {
         self.split |= entries.take("split").is_some_and(|mode| member(mode) != "NONE" && mode.int() != Some(0));
+        self.split |= entries.take("split_aiv") == Some(&Expr::Bool(true));
         // A function is read for either lane, whether or not both run it.
-        entries.ignore(&["split_aiv", "dual_aiv_dispatch", "sync_start"]);
+        entries.ignore(&["dual_aiv_dispatch"]);
+        // These only steer passes and scheduling.
+        entries.ignore(&[
+            "sync_start",
+            "spmd_unwrapped",
+            "split_aiv_region_validated",
+            "auto_scope",
+            "slot_num",
+            "windowize",
+        ]);
         let blocks = entries.take("core_num");
         finish(&entries, "pl.func_attr")?;
         Ok(blocks)

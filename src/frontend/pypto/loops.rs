@@ -148,11 +148,10 @@ impl<'a> Lowering<'a, '_> {
             match &carry.initial {
                 Item::Tile(tile) => {
                     let draft = Draft::view(Origin::Carry, tile, tile.data.with(value));
-                    let carried = self.emit(draft, name);
                     if carry.explicit || self.aliased.contains(&initial) {
-                        self.aliased.extend([initial, carried.data.value]);
+                        self.aliased.extend([initial, value]);
                     }
-                    Item::Tile(carried)
+                    Item::Tile(self.emit(draft, name))
                 }
                 Item::Scalar(scalar) => Item::Scalar(Scalar::new(value, scalar.dtype)),
                 other => other.clone(),

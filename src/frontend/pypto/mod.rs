@@ -96,7 +96,12 @@ fn attributes<'a>(keywords: &mut Keywords<'a>) -> Result<Keywords<'a>> {
         "pipeline_overlap_stores",
         "pipeline_double_buffer_c",
         "arg_directions",
-        "loop_origin",
+        "dump_vars",
+        "core_placement",
+        "__auto_no_dep_candidate_indices",
+        "__auto_output_existing_candidate_indices",
+        "__compiler_auto_manual_scope_candidate",
+        "__compiler_auto_manual_layer_candidate",
         "__compiler_tensor_to_tile_mat_bridge",
     ];
     let mut entries = match keywords.take("attrs") {

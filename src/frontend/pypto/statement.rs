@@ -2,7 +2,7 @@
 
 use super::{
     Result,
-    annotation::Annotation,
+    annotation::{Annotation, member},
     finish,
     function::Lowering,
     item::{Item, Level, Scalar},
@@ -149,8 +149,12 @@ impl<'a> Lowering<'a, '_> {
     /// `for lane in pl.split_aiv(2)`, whose body each vector lane runs once.
     fn bind_lane(&mut self, target: &'a Expr, call: &python::Call) -> Result {
         let mut keywords = Keywords::new(&call.keywords);
-        // The ops that shard and gather repeat the mode.
-        keywords.ignore(&["mode"]);
+        self.region_split = match keywords.take("mode").map_or("NONE", member) {
+            "NONE" => None,
+            "UP_DOWN" => Some(1),
+            "LEFT_RIGHT" => Some(2),
+            other => unsupported!("the split mode `{other}`"),
+        };
         finish(&keywords, &call.callee)?;
         let (Expr::Name(name), [Expr::Int(2)]) = (target, &call.arguments[..]) else {
             unsupported!("this form of `pl.split_aiv`")
@@ -190,6 +194,10 @@ impl<'a> Lowering<'a, '_> {
             | (Item::Tensor(_) | Item::Tile(_), Some(Annotation::Scalar(_))) => {
                 unsupported!("giving `{name}` a value of another kind than its type")
             }
+            (Item::Tile(tile), None) if !is_op => {
+                self.aliased.insert(tile.data.value);
+                Item::Tile(tile)
+            }
             (item, _) => item,
         };
         self.scope.bind(name, item);
@@ -202,7 +210,9 @@ fn check_transparent(context: &Expr) -> Result {
     let Expr::Call(call) = context else { unsupported!("this kind of `with`") };
     let mut keywords = Keywords::new(&call.keywords);
     match call.callee.as_str() {
-        "pl.at" if call.arguments.is_empty() => keywords.ignore(&["level", "role", "name_hint", "optimizations"]),
+        "pl.at" if call.arguments.is_empty() => {
+            keywords.ignore(&["level", "role", "name_hint", "optimizations", "windowize"])
+        }
         "pl.scope" if call.arguments.is_empty() => {}
         other => unsupported!("`with {other}`"),
     }

@@ -30,7 +30,7 @@ impl<'a> Lowering<'a, '_> {
         let bytes = ty.shape.iter().flatten().try_fold(i64::from(ty.element.bytes()), grow);
         if !(1..=MAX_RANK).contains(&ty.shape.len())
             || bytes.is_none_or(|bytes| bytes >= MAX_EXTENT)
-            || ty.strided().strides.len() != ty.shape.len()
+            || ty.layout.as_ref().is_some_and(|layout| layout.strides.len() != ty.shape.len())
         {
             unsupported!("the tensor {ty}");
         }
@@ -159,7 +159,10 @@ impl<'a> Lowering<'a, '_> {
     pub fn readable(&mut self, item: &Item) -> Result<Tensor> {
         match item {
             Item::Tensor(tensor) => Ok(tensor.clone()),
-            Item::Tile(Tile { level: Level::Tensor, data, .. }) => self.spill(data),
+            Item::Tile(Tile { level: Level::Tensor, .. }) | Item::Reshaped(..) => {
+                let data = self.contents(item)?.data;
+                self.spill(&data)
+            }
             other => other.misplaced("a tensor in memory"),
         }
     }
@@ -171,11 +174,11 @@ impl<'a> Lowering<'a, '_> {
         let Some(kept) = kept.filter(|kept| kept.is_sorted()) else {
             unsupported!("passing a reshaped or transposed tensor")
         };
-        let mut sizes = vec![self.index(1); ty.shape.len()];
-        izip!(&kept, &tensor.axes).for_each(|(&walked, axis)| sizes[walked] = axis.extent);
         if !tensor.is_window {
             return Ok(tensor.memref);
         }
+        let mut sizes = vec![self.index(1); ty.shape.len()];
+        izip!(&kept, &tensor.axes).for_each(|(&walked, axis)| sizes[walked] = axis.extent);
         let strides = ty.strided().strides;
         let layout = StridedLayout { strides: kept.iter().map(|&axis| strides[axis]).collect(), offset: None };
         let subview = MemRefOp::Subview {

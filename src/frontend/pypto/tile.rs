@@ -64,14 +64,8 @@ impl Draft {
 
 impl<'a> Lowering<'a, '_> {
     pub fn define(&mut self, draft: Draft, naming: &Naming<'a, '_>) -> Result<Tile> {
-        let is_view = matches!(draft.origin, Origin::Rename | Origin::Reshape | Origin::Transpose | Origin::Slice);
-        let source = draft.data.value;
         let draft = self.annotate(draft, naming)?;
-        let tile = self.emit(draft, naming.name);
-        if is_view {
-            self.aliased.extend([source, tile.data.value]);
-        }
-        Ok(tile)
+        Ok(self.emit(draft, naming.name))
     }
 
     /// A computed tensor that has no name.
@@ -87,7 +81,7 @@ impl<'a> Lowering<'a, '_> {
         if declared.level != draft.level || extents.contains(&None) {
             unsupported!("giving `{name}` a value of another kind than its type, or a shape that is not constant,");
         }
-        if declared.dtype != data.dtype || !extents.iter().flatten().eq(&data.shape) {
+        if !declared.describes(data) {
             // PyPTO's rules for tensors, and for the number of axes, are looser than those that are modelled.
             if draft.level == Level::Tensor || extents.len() != data.shape.len() {
                 unsupported!("giving `{name}` a value that is {data}, unlike its type,");
@@ -153,6 +147,10 @@ impl<'a> Lowering<'a, '_> {
         };
         let definition = Definition { name: name.into(), origin, space: home.space, partial, offset, constraints };
         let value = self.builder.append(OpKind::Tile(TileOp::Define(definition.into())), &operands.join(), [data.ty()]);
+        let is_view = matches!(origin, Origin::Rename | Origin::Reshape | Origin::Transpose | Origin::Slice);
+        if is_view || origin == Origin::Carry && self.aliased.contains(&data.value) {
+            self.aliased.extend([data.value, value]);
+        }
         Tile { data: Data { value, ..data }, home, level }
     }
 

@@ -44,8 +44,8 @@ class Ops:
     def products(x: pl.Tensor[[16, 16], pl.FP16], y: pl.Tensor[[2, 16, 16], pl.INT8], n: pl.Scalar[pl.INDEX]):
         a = pl.tile.move(pl.tile.load(x, [0, 0], [16, 16], [16, n], target_memory=pl.Mem.Mat), target_memory=pl.Mem.Left)
         c = pl.tile.matmul_acc(pl.tile.matmul(a, a), a, a, n == 0)
-        v = pl.tile.gemv(pl.tile.slice(a, [1, 16], [0, 0]), a)
-        d = pl.tile.matmul_bias(a, a, v)
+        v: pl.Tile[[16, 16], pl.FP32, pl.Mem.Acc, pl.TileView(valid_shape=[1, 16], compact=pl.CompactMode.normal)] = pl.tile.gemv(pl.tile.slice(a, [1, 16], [0, 0]), a, acc_phase='unspecified')
+        d = pl.tile.matmul_bias(a, a, pl.tile.slice(v, [1, 16], [0, 0]))
         b = pl.tile.load(y, [0, 0, 0], [2, 16, 16], [2, 16, 16], target_memory=pl.Mem.Mat)
         e: pl.Tile[[2, 16, 16], pl.INT32] = pl.tile.batch_matmul(b, b)
     @pl.function(type=pl.FunctionType.InCore)
@@ -57,17 +57,17 @@ class Ops:
         m: pl.Tile[[8, 64], pl.FP32] = pl.tile.mrgsort_format1(s, pl.const(64, pl.INT32))
         n: pl.Tile[[8, 128], pl.FP32] = pl.tile.mrgsort_format2(s, m, w, exhausted=False)
         g: pl.Tile[[8, 32], pl.FP32] = pl.tile.gather(a, i, w)
-        h: pl.Tile[[8, 32], pl.FP32] = pl.tile.mgather(x, i, coalesce=1)
+        h: pl.Tile[[8, 32], pl.FP32] = pl.tile.mgather(x, i, coalesce=1, scratch=w, valid_shape=[8, 32])
         r: pl.Tile[[8, 1], pl.INT32] = pl.tile.row_argmax(a, w)
         pl.tile.mscatter(pl.tile.scatter(g, h, i), i, x)
     @pl.function(type=pl.FunctionType.InCore)
     def lanes(x: pl.InOut[pl.Tensor[[16, 16], pl.FP32]]):
         a = pl.tile.load(x, [0, 0], [16, 16], [16, 16], target_memory=pl.Mem.Mat)
         for lane in pl.split_aiv(2, mode=pl.SplitMode.UP_DOWN):
-            h: pl.Tile[[8, 16], pl.FP32] = pl.tile.aiv_shard(a, split=1)
+            h: pl.Tile[[8, 16], pl.FP32] = pl.tile.aiv_shard(a)
             g: pl.Tile[[16, 16], pl.FP32] = pl.tile.aic_gather(h, split=1)
             pl.tile.store(h, [lane * 8, pl.tile.get_block_idx()], x)
-        pl.system.syncall(core_type='mix')
+        pl.system.syncall(mode='soft', core_type='mix', gm_workspace=x, used_cores=2)
     @pl.function
     def tensors(self, x: pl.Tensor[[2, 16, 16], pl.FP32], o: pl.Out[pl.Tensor[[16, 16], pl.FP32]], n: pl.Scalar[pl.INDEX]) -> pl.Tensor[[16, 16], pl.FP32]:
         a: pl.Tensor[[16, 16], pl.FP32] = pl.tensor.slice(x, [1, 16, 16], [1, 0, 0], [], [0])

@@ -68,6 +68,8 @@ impl<'a> Lowering<'a, '_> {
         if op.flag("c_matrix_nz")? || phase.is_some_and(|phase| *phase != Expr::Text("unspecified".into())) {
             unsupported!("`c_matrix_nz` or `acc_phase` on `{}`", op.call.callee);
         }
+        // The accumulator of a vector product is a whole fractal high, and one row of it is valid.
+        let rows = if op.name.starts_with("gemv") && rows == 1 { 16 } else { rows };
         let batched = |rows, columns| checked_shape(batch.iter().copied().chain([rows, columns]).map(Some));
         let shape = batched(rows, columns)?;
         let dtype = if left.dtype.is_float() { Dtype::FP32 } else { Dtype::signed(ScalarType::Int(32)) };

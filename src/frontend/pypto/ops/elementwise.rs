@@ -19,8 +19,7 @@ use crate::{
 #[derive(Clone, Copy)]
 pub enum Formula {
     Binary(Arithmetic),
-    /// The first operation, then the second with a third operand.
-    Chain(Arithmetic, Arithmetic),
+    SumOfThree,
     Float(FloatOp),
     Negate,
     Absolute,
@@ -51,8 +50,9 @@ pub fn formula(name: &str) -> Option<Formula> {
         ("and" | "ands", _) => Binary(And),
         ("or" | "ors", _) => Binary(Or),
         ("xor" | "xors", _) => Binary(Xor),
-        ("addc" | "addsc", _) => Chain(Add, Add),
-        ("subc" | "subsc", _) => Chain(Sub, Add),
+        ("addc" | "addsc", _) => SumOfThree,
+        // Whether the third operand is added or subtracted is not certain.
+        ("subc" | "subsc", _) => Unknown(3),
         ("exp", _) => Float(FloatOp::Exp),
         ("log", _) => Float(FloatOp::Log),
         ("sqrt", _) => Float(FloatOp::Sqrt),
@@ -77,7 +77,7 @@ impl Formula {
         match self {
             Self::Float(_) | Self::Negate | Self::Absolute | Self::Invert | Self::Reciprocal | Self::Relu => 1,
             Self::Binary(_) | Self::LeakyRelu | Self::ExpOfDifference | Self::Second => 2,
-            Self::Chain(..) => 3,
+            Self::SumOfThree => 3,
             Self::Unknown(arity) => arity,
         }
     }
@@ -98,9 +98,9 @@ impl<'a> Lowering<'a, '_> {
             _ if !dtype.is_float() && (needs_float || divides) => self.opaque_elementwise(op.name, dtype, &operands),
             Formula::Unknown(_) => self.opaque_elementwise(op.name, dtype, &operands),
             Formula::Binary(arithmetic) => self.apply(arithmetic.op(dtype)?, &operands),
-            Formula::Chain(first, second) => {
-                let partial = self.apply(first.op(dtype)?, &operands[..2]);
-                self.apply(second.op(dtype)?, &[partial, operands[2]])
+            Formula::SumOfThree => {
+                let partial = self.apply(Arithmetic::Add.op(dtype)?, &operands[..2]);
+                self.apply(Arithmetic::Add.op(dtype)?, &[partial, operands[2]])
             }
             Formula::Float(function) => self.apply(float_op(function), &operands),
             Formula::Negate => self.negate(operands[0], dtype),

@@ -123,6 +123,11 @@ impl<'a> Lowering<'a, '_> {
         // Ops whose names are Python keywords end in an underscore.
         let name = name.trim_end_matches('_');
         let mut operands = self.items(&call.arguments)?;
+        let mut keywords = Keywords::new(&call.keywords);
+        // These are last operands that print as keywords.
+        if let Some(workspace) = keywords.take("scratch").or_else(|| keywords.take("gm_workspace")) {
+            operands.push(self.item(workspace)?);
+        }
         let scratch = overlap::scratch_position(name, operands.len()).filter(|_| level == Level::Tile);
         let constraints = self.constraints(name, &operands, scratch, naming);
         if let Some(other) =
@@ -130,7 +135,7 @@ impl<'a> Lowering<'a, '_> {
         {
             return other.misplaced("a scratch tile");
         }
-        let mut keywords = Keywords::new(&call.keywords);
+
         finish(&attributes(&mut keywords)?, &call.callee)?;
         let has_scratch = scratch.is_some();
         let mut op = Invocation { call, name, level, operands: operands.into_iter(), keywords, has_scratch, naming };
@@ -144,6 +149,13 @@ impl<'a> Lowering<'a, '_> {
             Product::Tile(mut draft) => {
                 if draft.origin == Origin::Write && level == Level::Tile {
                     draft.constraints = constraints;
+                }
+                // Only where the rule for the result's type is certain does another annotation prove a fault.
+                let is_certain = draft.origin != Origin::Write
+                    || elementwise::formula(name).is_some()
+                    || matches!(name, "cast" | "matmul" | "matmul_acc");
+                if !is_certain && naming.declared.is_some_and(|declared| !declared.describes(&draft.data)) {
+                    unsupported!("`{}` with a result that is not {}", call.callee, draft.data);
                 }
                 self.define(draft, naming).map(Item::Tile)
             }

@@ -3,7 +3,8 @@
 use crate::{
     frontend::pypto::{
         function::Lowering,
-        item::{Item, Producer},
+        item::{Item, Producer, Tile},
+        program::Kind,
         tile::Naming,
     },
     ir::{Constraint, Target, Value},
@@ -38,7 +39,7 @@ pub fn scratch_position(name: &str, count: usize) -> Option<usize> {
 }
 
 impl Lowering<'_, '_> {
-    /// One constraint for each operand that is a tile.
+    /// One constraint for each operand that is a tile, and a second for a scratch tile that the result must spare.
     pub(super) fn constraints(
         &self,
         name: &str,
@@ -52,18 +53,29 @@ impl Lowering<'_, '_> {
         });
         // On the 910B, a split vector function gets wrong results if such an op writes over what was loaded.
         let spares_loads = self.split
+            && self.source.kind == Kind::Vector
             && self.program.tiling.target == Target::Ascend910B
             && tiles.clone().any(|(_, tile)| tile.home.producer == Producer::Pop);
         let result_bits = naming.declared.map_or(0, |declared| declared.dtype.ty.bits());
-        let constraint = |position, tile: &super::Tile| match (name, position) {
-            _ if scratch == Some(position) => Constraint::Scratch,
+        let constraint = |position, tile: &Tile| match (name, position) {
             (_, 0) if IN_PLACE.contains(&name) => Constraint::InPlace,
-            ("sel" | "sels", 0) => Constraint::Apart,
+            ("sel" | "sels", 0) | ("sel", 3) | ("row_expand_add", 2) => Constraint::Apart,
             ("cast", _) if result_bits > tile.data.dtype.ty.bits() => Constraint::Apart,
             (_, 1) if name.starts_with("row_expand") || name.starts_with("col_expand") => Constraint::Apart,
             _ if APART.contains(&name) || spares_loads && tile.home.producer == Producer::Load => Constraint::Apart,
             _ => Constraint::Reads,
         };
-        tiles.map(|(position, tile)| (constraint(position, tile), tile.data.value)).collect()
+        let mut constraints = Vec::new();
+        for (position, tile) in tiles {
+            let kinds: &[Constraint] = match constraint(position, tile) {
+                kind if scratch != Some(position) => &[kind],
+                // The 950 does not touch this one.
+                _ if name == "prelu" && self.program.tiling.target == Target::Ascend950 => &[Constraint::Reads],
+                Constraint::Apart => &[Constraint::Scratch, Constraint::Apart],
+                _ => &[Constraint::Scratch],
+            };
+            constraints.extend(kinds.iter().map(|&kind| (kind, tile.data.value)));
+        }
+        constraints
     }
 }

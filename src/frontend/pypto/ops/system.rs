@@ -97,7 +97,10 @@ impl<'a> Lowering<'a, '_> {
             Some(value) => Ok(format!("{keyword} = {value}")),
             None => unsupported!("this value of `{keyword}` on `{}`", op.call.callee),
         };
-        let entries: Vec<_> = op.keywords.take_all().into_iter().map(entry).try_collect()?;
+        let mut entries: Vec<_> = op.keywords.take_all().into_iter().map(entry).try_collect()?;
+        if event == Event::Exchange && op.call.keywords.iter().all(|(keyword, _)| keyword != "split") {
+            entries.extend(self.region_split.map(|split| format!("split = {split} : i64")));
+        }
         let attributes = if entries.is_empty() { String::new() } else { format!("{{{}}}", entries.join(", ")) };
         let kind = OpKind::Opaque { name: format!("pypto.{}", op.name).into(), attributes: attributes.into() };
         if !matches!(event, Event::Pop | Event::Exchange) {

@@ -72,9 +72,6 @@ impl<'a> Lowering<'a, '_> {
         let mut settings = Vec::new();
         for (keyword, value) in op.keywords.take_all() {
             match value {
-                _ if keyword == "scratch" || keyword == "tmp" => {
-                    unsupported!("`{keyword}` as a keyword of `{}`", op.call.callee)
-                }
                 _ if matches!(value, Expr::Int(_) | Expr::Bool(_) | Expr::Text(_) | Expr::None)
                     || !member(value).is_empty() =>
                 {
