@@ -227,3 +227,34 @@ fn tensors_and_control_flow_give_their_values() {
         assert_eq!(computed(body), expected, "{body}");
     }
 }
+
+/// The verifier would blame the compiler for IR that the reader should have refused to build.
+#[test]
+fn odd_operands_never_reach_the_verifier() {
+    let whole = text("pypto_reader/ops.py");
+    let mut failures = std::collections::BTreeSet::new();
+    for function in whole.split("    @pl.function").skip(1) {
+        let is_edge = |at: usize, edges: &[u8]| function.as_bytes().get(at).is_some_and(|byte| edges.contains(byte));
+        let starts = (1..function.len()).filter(|&at| is_edge(at - 1, b"([ ") && !is_edge(at, b"([ \n"));
+        for (count, start) in starts.enumerate() {
+            let end = (start..function.len()).find(|&at| is_edge(at, b",)]([ \n")).unwrap_or(start);
+            let numbers = ["0", "-1", "3", "4611686018427387904", "0.5", "n", "1, 1"];
+            let others = ["x", "a", "1", "[]", "pl.INDEX", "pl.BOOL", "pl.INT8"];
+            let choices = if is_edge(start, b"0123456789") { numbers } else { others };
+            for choice in choices.iter().cycle().skip(count).take(3).filter(|_| is_edge(end, b",)]")) {
+                let (before, after) = (&function[..start], &function[end..]);
+                let text = format!(
+                    "{HEADER}M = pl.dynamic('M')\n@pl.program\nclass P:\n    @pl.function{before}{choice}{after}"
+                );
+                if let Err(ReadError::IllFormed(defect)) = read_at(None, &text)
+                    && ["vector.", "arith.", "math.", "memref.", "tilecert.", "scf."]
+                        .iter()
+                        .any(|op| defect.cause.contains(op))
+                {
+                    failures.insert(format!("{choice} on line {}: {}", defect.span.line, defect.cause));
+                }
+            }
+        }
+    }
+    assert!(failures.is_empty(), "{failures:#?}");
+}
