@@ -17,7 +17,8 @@
 //! # Ok::<(), tilecert::CheckError>(())
 //! ```
 //!
-//! [`check()`] compares two programs, [`optimize`] runs and certifies tilecert's own passes, and [`run`] interprets.
+//! [`check()`] compares two programs, [`trace`] checks each step of a compiler's dumps, [`optimize`] runs and certifies
+//! tilecert's own passes, and [`run`] interprets.
 
 pub mod check;
 pub mod emit;
@@ -30,11 +31,14 @@ mod pipeline;
 pub mod report;
 mod semantics;
 mod solver;
+mod source_file;
 mod symbolic;
 mod term;
+pub mod trace;
 
 pub use check::{Assume, CheckError, CheckOptions, Kind, Report, Verdict, check};
 pub use interpreter::{Inputs, RunOptions, run};
 pub use passes::Pass;
 pub use pipeline::{Optimized, Step, optimize};
 pub use semantics::{LaunchOptions, launch::Side};
+pub use source_file::SourceFile;

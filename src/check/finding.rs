@@ -7,6 +7,7 @@ use itertools::Itertools;
 use crate::{
     interpreter::{Fault, FaultCause, Inputs, Scalar},
     ir::Span,
+    semantics::launch::Side,
 };
 
 /// The kind of a refutation.
@@ -139,6 +140,22 @@ impl Finding {
                 [expected, actual].map(|call| call.as_ref().map(|call| call.span))
             }
         }
+    }
+
+    /// Every position that it holds; that of [`Self::spans`] is the last of its side.
+    pub(super) fn spans_mut(&mut self) -> Vec<(Side, &mut Span)> {
+        let (before, other, after) = match self {
+            Self::Fault(Fault { site, cause: FaultCause::Race { other, .. } }) => {
+                (None, Some(&mut other.span), Some(&mut site.span))
+            }
+            Self::Fault(fault) => (None, None, Some(&mut fault.site.span)),
+            Self::Mismatch(mismatch) => (mismatch.before.as_mut(), None, mismatch.after.as_mut()),
+            Self::OtherCall { expected, actual, .. } => {
+                (expected.as_mut().map(|call| &mut call.span), None, actual.as_mut().map(|call| &mut call.span))
+            }
+        };
+        let after = other.into_iter().chain(after).map(|span| (Side::After, span));
+        before.map(|span| (Side::Before, span)).into_iter().chain(after).collect()
     }
 }
 

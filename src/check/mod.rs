@@ -89,7 +89,15 @@ pub(crate) fn read_side(
     options: &CheckOptions,
 ) -> Result<Result<Module, Verdict>, CheckError> {
     let stage = options.stages.map(|stages| stages[side as usize]);
-    match frontend::read_as(text, Reading { stage, target: options.target }, options.deadline) {
+    settle_reading(side, frontend::read_as(text, Reading { stage, target: options.target }, options.deadline))
+}
+
+/// Tells the failures to read a side that are verdicts from those that are errors.
+pub(crate) fn settle_reading(
+    side: Side,
+    outcome: Result<Module, ReadError>,
+) -> Result<Result<Module, Verdict>, CheckError> {
+    match outcome {
         Ok(module) => Ok(Ok(module)),
         Err(ReadError::Unsupported(unsupported)) => Ok(Err(Verdict::Unsupported(side, unsupported))),
         Err(ReadError::IllFormed(ill_formed)) if side == Side::After => Ok(Err(Verdict::IllFormed(ill_formed))),

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::finding::{Counterexample, Kind};
 use crate::{
-    ir::{IllFormed, Unsupported},
+    ir::{IllFormed, Span, Unsupported},
     semantics::launch::Side,
 };
 
@@ -136,7 +136,17 @@ impl Verdict {
         matches!(self, Self::Proved { .. })
     }
 
-    fn gravity(&self) -> u8 {
+    /// Every position that it holds.
+    pub(crate) fn spans_mut(&mut self) -> Vec<(Side, &mut Span)> {
+        match self {
+            Self::Unsupported(side, unsupported) => vec![(*side, &mut unsupported.span)],
+            Self::IllFormed(ill_formed) => vec![(Side::After, &mut ill_formed.span)],
+            Self::Refuted(found) | Self::Conditional { counterexample: Some(found), .. } => found.finding.spans_mut(),
+            Self::Proved { .. } | Self::Conditional { .. } | Self::Bounded(_) | Self::Unknown(_) => Vec::new(),
+        }
+    }
+
+    pub(crate) fn gravity(&self) -> u8 {
         match self {
             Self::Proved { .. } => 0,
             Self::Conditional { .. } => 1,
@@ -178,6 +188,10 @@ impl Report {
     /// The judgement on each function, in BEFORE's order.
     pub fn judgements(&self) -> &[Judgement] {
         &self.judgements
+    }
+
+    pub(crate) fn verdicts_mut(&mut self) -> impl Iterator<Item = &mut Verdict> {
+        self.judgements.iter_mut().map(|judgement| &mut judgement.verdict)
     }
 
     /// The first of the gravest judgements, which stands for the whole check.

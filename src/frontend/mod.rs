@@ -75,23 +75,29 @@ pub struct Reading {
 
 /// [`read`] for a file that may be a PyPTO dump.
 pub fn read_as(bytes: &[u8], _reading: Reading, deadline: Deadline) -> Result<Module, ReadError> {
-    let mut module = mlir::parse(decode(bytes)?, deadline)?;
+    let mut module = mlir::parse(decode(bytes, START)?, START, deadline)?;
     ir::verify::admit(&mut module)?;
     Ok(module)
 }
 
-fn decode(bytes: &[u8]) -> Result<&str, ReadError> {
+/// Parses MLIR that starts on `line` of a longer text. The module is not verified, as it may be a part of one.
+pub(crate) fn parse_mlir(bytes: &[u8], line: u32, deadline: Deadline) -> Result<Module, ReadError> {
+    let start = Span { line, ..START };
+    mlir::parse(decode(bytes, start)?, start, deadline)
+}
+
+fn decode(bytes: &[u8], start: Span) -> Result<&str, ReadError> {
     if bytes.len() as u64 > MAX_FILE_BYTES {
         let cause = format!("the file is larger than {} MiB", MAX_FILE_BYTES >> 20);
-        return Err(ReadError::Limit { span: START, cause });
+        return Err(ReadError::Limit { span: start, cause });
     }
     let refuse = |span, cause: &str| Err(ReadError::Syntax { span, cause: cause.to_owned() });
     let bytes = match bytes {
         [b'M', b'L', 0xEF, b'R', ..] => {
-            return refuse(START, "the file is MLIR bytecode; turn it into text with `mlir-opt`");
+            return refuse(start, "the file is MLIR bytecode; turn it into text with `mlir-opt`");
         }
         [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [1..=127, 0, 1..=127, 0, ..] | [0, 1..=127, 0, 1..=127, ..] => {
-            return refuse(START, "the file is in UTF-16; save it as UTF-8");
+            return refuse(start, "the file is in UTF-16; save it as UTF-8");
         }
         [0xEF, 0xBB, 0xBF, rest @ ..] => rest,
         _ => bytes,
@@ -100,9 +106,9 @@ fn decode(bytes: &[u8]) -> Result<&str, ReadError> {
     let valid = &bytes[..text.map_or_else(|error| error.valid_up_to(), str::len)];
     if valid.contains(&0) {
         let before = valid.split(|&byte| byte == 0).next().unwrap_or_default();
-        return refuse(advance(START, before), "the file is binary: it holds a NUL byte");
+        return refuse(advance(start, before), "the file is binary: it holds a NUL byte");
     }
-    text.or_else(|_| refuse(advance(START, valid), "the file is not valid UTF-8"))
+    text.or_else(|_| refuse(advance(start, valid), "the file is not valid UTF-8"))
 }
 
 /// The position after `text`, which is valid UTF-8 and starts at `span`.

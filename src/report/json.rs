@@ -1,11 +1,14 @@
 //! Reports for scripts. `docs/reference.md` lists the fields.
 
+use std::time::Duration;
+
 use serde_json::{Value as Json, json};
 
 use crate::{
     Optimized, Side,
     check::{Finding, Judgement, Report, Verdict},
     interpreter::{FaultCause, Outcome},
+    trace,
 };
 
 /// The version of every object here. Adding a field does not change it.
@@ -74,18 +77,42 @@ fn finding(finding: &Finding) -> Json {
     merged(common, details)
 }
 
+fn timed(step: Json, time: Duration) -> Json {
+    merged(step, json!({ "seconds": time.as_secs_f64() }))
+}
+
+/// The report of several steps, for which `verdict` stands.
+fn sequence(steps: Vec<Json>, verdict: Option<&str>) -> Json {
+    let first_refuted = steps.iter().find(|step| step["verdict"] == "refuted").map(|step| &step["pass"]);
+    json!({ "version": VERSION, "verdict": verdict, "steps": steps, "first_refuted": first_refuted })
+}
+
 /// The report of a pipeline.
-pub fn pipeline(optimized: &Optimized) -> Json {
-    let steps = optimized.steps.iter().map(|step| {
-        merged(check(&step.report, Some(&step.pass.to_string())), json!({ "seconds": step.time.as_secs_f64() }))
-    });
-    let first_refuted = optimized.steps.iter().find(|step| step.report.verdict().kind().is_some());
-    json!({
-        "version": VERSION,
-        "verdict": optimized.steps.last().map(|step| step.report.verdict().name()),
-        "steps": steps.collect::<Vec<_>>(),
-        "first_refuted": first_refuted.map(|step| step.pass.to_string()),
-    })
+pub fn pipeline(Optimized { steps }: &Optimized) -> Json {
+    let each = steps.iter().map(|step| timed(check(&step.report, Some(&step.pass.to_string())), step.time));
+    sequence(each.collect(), steps.last().map(|step| step.report.verdict().name()))
+}
+
+/// The report of a trace.
+pub fn trace(steps: &[trace::Step]) -> Json {
+    let gravest = steps.iter().max_by_key(|step| step.gravity());
+    sequence(steps.iter().map(trace_step).collect(), Some(gravest.map_or("unknown", trace::Step::verdict_name)))
+}
+
+fn trace_step(step @ trace::Step { label, outcome, note, time }: &trace::Step) -> Json {
+    let outcome = match outcome {
+        Ok(trace::Findings { report, files }) => {
+            let gravest = report.judgements().iter().zip(files).find(|(each, _)| *each == report.gravest());
+            let files = gravest.map(|(_, [before, after])| json!({ "before": before.name, "after": after.name }));
+            merged(check(report, Some(&label.pass)), json!({ "files": files }))
+        }
+        Err(error) => merged(
+            json!({ "pass": label.pass, "verdict": step.verdict_name(), "message": error.to_string(), "file": error.file }),
+            json!(error.span),
+        ),
+    };
+    let own = json!({ "number": label.number, "ran_on": label.function, "note": note.map(|note| note.to_string()) });
+    timed(merged(outcome, own), *time)
 }
 
 /// What a run did.

@@ -1,6 +1,7 @@
 //! Renders results as text for people and as JSON for scripts.
 
 pub mod json;
+pub mod table;
 pub mod text;
 
 /// A file that positions refer to.

@@ -35,7 +35,17 @@ fn excerpt(source: Source, span: Span) -> String {
 
 /// The report of a check. `pass` labels it.
 pub fn check(report: &Report, pass: Option<&str>, sources: Sources) -> String {
-    let mut text = report.judgements().iter().map(|each| lines(judgement(each, pass, sources))).join("");
+    judgements(report, pass, std::iter::repeat(sources))
+}
+
+/// [`check`], where each judgement has its own sources.
+pub(super) fn judgements<'a>(
+    report: &Report,
+    pass: Option<&str>,
+    sources: impl Iterator<Item = Sources<'a>>,
+) -> String {
+    let each = report.judgements().iter().zip(sources);
+    let mut text = each.map(|(each, sources)| lines(judgement(each, pass, sources))).join("");
     if let count @ 2.. = report.judgements().len() {
         let proved = report.judgements().iter().filter(|each| each.verdict.is_proved()).count();
         text += &format!("{}: {proved} of {count} functions proved\n", report.verdict().name());

@@ -7,7 +7,7 @@ use clap::{
     builder::{PossibleValuesParser, TypedValueParser},
 };
 use strum::VariantNames;
-use tilecert::{Assume, CheckOptions, LaunchOptions, Pass, limits::Deadline};
+use tilecert::{Assume, CheckOptions, LaunchOptions, Pass, ir::Target, limits::Deadline};
 
 /// Proves that a compiler pass kept the meaning of a tile, GPU or NPU kernel, or shows an input on which it did not.
 #[derive(Parser)]
@@ -27,13 +27,15 @@ pub enum Command {
         before: PathBuf,
         /// Its output
         after: PathBuf,
-        /// The name of the pass, for the report
+        /// The name of the pass: it labels the report, and tells how to read PyPTO dumps [default: from AFTER's name]
         #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
         pass: Option<String>,
         /// Check this function only
         #[arg(long, value_name = "NAME")]
         entry: Option<String>,
     },
+    /// Check each step of a compiler's own dumps, and name the first wrong pass
+    Trace(TraceArguments),
     /// Run tilecert's passes, certify each, and write the result if all are proved
     Opt {
         /// The program
@@ -42,6 +44,9 @@ pub enum Command {
         #[arg(long, required = true, value_delimiter = ',')]
         #[arg(value_parser = PossibleValuesParser::new(Pass::VARIANTS).try_map(|name| name.parse::<Pass>()))]
         passes: Vec<Pass>,
+        /// Read a PyPTO dump as the input of this PyPTO pass [default: from the file's name]
+        #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
+        pass: Option<String>,
         /// The language to write
         #[arg(long, value_enum, default_value_t)]
         emit: Language,
@@ -59,10 +64,40 @@ pub enum Command {
         /// Generate random inputs from this seed
         #[arg(long, value_name = "N")]
         seed: Option<u64>,
+        /// Read a PyPTO dump as the output of this PyPTO pass [default: from the file's name]
+        #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
+        pass: Option<String>,
         /// The function to run, if there are several
         #[arg(long, value_name = "NAME")]
         entry: Option<String>,
     },
+}
+
+#[derive(Clone, Args)]
+pub struct TraceArguments {
+    /// PyPTO's `passes_dump` or its parent, a log of `mlir-opt --mlir-print-ir-after-all`, or its tree
+    pub path: PathBuf,
+    /// The initial IR, which an MLIR log lacks
+    #[arg(long, value_name = "FILE")]
+    pub input: Option<PathBuf>,
+    /// Start at this step: a number, or the first run of a pass
+    #[arg(long, value_name = "STEP")]
+    pub from: Option<String>,
+    /// Stop after this step: a number, or the last run of a pass
+    #[arg(long, value_name = "STEP")]
+    pub to: Option<String>,
+    /// What does not make the exit status inconclusive
+    #[arg(long, value_enum, value_delimiter = ',')]
+    pub allow: Vec<Allowance>,
+    /// Check this function only
+    #[arg(long, value_name = "NAME")]
+    pub entry: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Allowance {
+    /// Steps that use something that tilecert does not model
+    Unsupported,
 }
 
 #[derive(Clone, Args)]
@@ -74,12 +109,16 @@ pub struct Common {
     /// Give up after this long
     #[arg(long, global = true, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
     pub timeout: Duration,
-    /// How many functions to check at once [default: the number of cores]
+    /// How many functions or steps to check at once [default: the number of cores]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub jobs: Option<u16>,
     /// What may be assumed
     #[arg(long, global = true, value_enum, value_delimiter = ',')]
     assume: Vec<Grant>,
+    /// The chip that PyPTO dumps were compiled for
+    #[arg(long, global = true, ignore_case = true, default_value_t)]
+    #[arg(value_parser = PossibleValuesParser::new(Target::VARIANTS).try_map(|name| name.parse::<Target>()))]
+    target: Target,
     /// The number of lanes, for code that has no warp op to say it
     #[arg(long, global = true, value_name = "N")]
     warp_size: Option<u32>,
@@ -124,8 +163,9 @@ impl Common {
             },
             entry: entry.map(|name| name.trim_start_matches('@').to_owned()),
             launch: LaunchOptions { warp_size: self.warp_size, lane_argument: self.lane_argument },
+            stages: None,
+            target: self.target,
             deadline: Deadline::after(self.timeout),
-            ..CheckOptions::default()
         }
     }
 }

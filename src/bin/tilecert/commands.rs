@@ -3,17 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use tilecert::{
-    CheckError, Inputs, Optimized, Report, RunOptions, Side, Step, Verdict,
-    frontend::{self, ReadError},
+    CheckError, CheckOptions, Inputs, Optimized, Report, RunOptions, Side, SourceFile, Step, Verdict,
+    frontend::{self, ReadError, Reading, stages},
     interpreter::{Fill, RunError},
-    ir::Span,
+    ir::{Span, Stage},
     limits::TimedOut,
     report::{Source, Sources, json, text},
 };
 
 use crate::{
     arguments::{Command, Common, Format, Language},
-    files::Input,
+    trace,
 };
 
 /// The exit status.
@@ -42,12 +42,12 @@ impl Response {
         Self { status: Status::InputError, stderr, ..Self::default() }
     }
 
-    fn inconclusive(self) -> Self {
+    pub fn inconclusive(self) -> Self {
         Self { status: Status::Inconclusive, ..self }
     }
 }
 
-fn status(verdict: &Verdict) -> Status {
+pub fn status(verdict: &Verdict) -> Status {
     match verdict {
         Verdict::Proved { .. } => Status::Success,
         Verdict::Refuted(_) | Verdict::IllFormed(_) => Status::Refuted,
@@ -55,8 +55,8 @@ fn status(verdict: &Verdict) -> Status {
     }
 }
 
-fn read(path: &Path) -> Result<Input, Response> {
-    Input::read(path).map_err(|error| Response::error(path, None, error))
+fn read(path: &Path) -> Result<SourceFile, Response> {
+    SourceFile::read(path).map_err(|error| Response::error(path, None, error))
 }
 
 fn unreadable(error: CheckError, before: &Path, after: &Path) -> Response {
@@ -75,34 +75,57 @@ fn malformed_json(path: &Path, error: &serde_json::Error) -> Response {
     Response::error(path, Some(Span { line: line as u32, column: column.max(1) as u32 }), cause)
 }
 
-pub fn carry_out(command: &Command, common: &Common) -> Result<Response, Response> {
+/// The pass that the user names, or else the one that wrote the dump at `path`.
+fn pass_name<'a>(pass: Option<&'a str>, path: &'a Path) -> Option<&'a str> {
+    pass.or_else(|| stages::pass_of(path))
+}
+
+/// How `opt` reads a PyPTO dump.
+fn input_stage(file: &Path, pass: Option<&str>) -> Stage {
+    let side = if pass.is_some() { Side::Before } else { Side::After };
+    pass_name(pass, file).and_then(stages::around).map_or(Stage::Values, |stages| stages[side as usize])
+}
+
+pub fn carry_out(command: &Command, common: &Common, shared: &trace::Shared) -> Result<Response, Response> {
     match command {
         Command::Check { before, after, pass, entry } => {
-            let options = common.options(entry.as_deref());
+            let pass = pass_name(pass.as_deref(), after);
+            let options = CheckOptions { stages: pass.and_then(stages::around), ..common.options(entry.as_deref()) };
             let (old, new) = (read(before)?, read(after)?);
             let report =
                 tilecert::check(&old.bytes, &new.bytes, &options).map_err(|error| unreadable(error, before, after))?;
-            Ok(checked(&report, pass.as_deref(), Sources { before: old.source(), after: new.source() }, common.format))
+            Ok(checked(&report, pass, Sources { before: old.source(), after: new.source() }, common.format))
         }
-        Command::Opt { file, passes, emit: Language::Mlir, output } => {
-            let options = common.options(None);
+        Command::Trace(arguments) => trace::carry_out(arguments, common, shared),
+        Command::Opt { file, passes, pass, emit: Language::Mlir, output } => {
+            let options =
+                CheckOptions { stages: Some([input_stage(file, pass.as_deref()); 2]), ..common.options(None) };
             let input = read(file)?;
             let result = tilecert::optimize(&input.bytes, passes, &options);
             let result = result.map_err(|error| unreadable(error, file, Path::new("<output of the pass>")))?;
             Ok(optimized(&result, input.source(), output.as_deref(), common.format))
         }
-        Command::Run { file, inputs, seed, entry } => run(file, inputs.as_deref(), *seed, entry.as_deref(), common),
+        Command::Run { file, inputs, seed, pass, entry } => {
+            let stage = pass_name(pass.as_deref(), file).and_then(stages::around).map(|[_, output]| output);
+            run(file, stage, inputs.as_deref(), *seed, entry.as_deref(), common)
+        }
     }
 }
 
 /// What to say when a command has not come back in time.
-pub fn timed_out(command: &Command, common: &Common) -> Response {
+pub fn timed_out(command: &Command, common: &Common, shared: &trace::Shared) -> Response {
     let report = Report::of_file(Verdict::Unknown(TimedOut.to_string()));
     match command {
         Command::Check { after, pass, .. } => {
             let source = Source { name: &after.to_string_lossy(), text: &[] };
-            checked(&report, pass.as_deref(), Sources { before: source, after: source }, common.format)
+            checked(
+                &report,
+                pass_name(pass.as_deref(), after),
+                Sources { before: source, after: source },
+                common.format,
+            )
         }
+        Command::Trace(arguments) => trace::so_far(arguments, common.format, shared),
         Command::Opt { file, passes, .. } => {
             let steps = vec![Step { pass: passes[0], report, text: String::new(), time: common.timeout }];
             optimized(&Optimized { steps }, Source { name: &file.to_string_lossy(), text: &[] }, None, common.format)
@@ -136,6 +159,7 @@ fn optimized(result: &Optimized, source: Source, output: Option<&Path>, format: 
 
 fn run(
     file: &Path,
+    stage: Option<Stage>,
     inputs_file: Option<&Path>,
     seed: Option<u64>,
     entry: Option<&str>,
@@ -143,7 +167,8 @@ fn run(
 ) -> Result<Response, Response> {
     let options = common.options(entry);
     let input = read(file)?;
-    let module = frontend::read(&input.bytes, options.deadline).map_err(|error| match error {
+    let reading = Reading { stage, target: options.target };
+    let module = frontend::read_as(&input.bytes, reading, options.deadline).map_err(|error| match error {
         ReadError::Unsupported(_) | ReadError::TimedOut(_) => Response::error(file, error.span(), error).inconclusive(),
         _ => Response::error(file, error.span(), error),
     })?;

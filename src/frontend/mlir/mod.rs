@@ -37,9 +37,9 @@ use crate::{
 
 type Result<T = ()> = std::result::Result<T, ReadError>;
 
-/// Parses a file. The module is not yet verified.
-pub fn parse(text: &str, deadline: Deadline) -> Result<Module> {
-    let mut parser = Parser { input: Scanner::new(text), deadline, ..Parser::default() };
+/// Parses a text that begins at `start` of its file. The module is not yet verified.
+pub fn parse(text: &str, start: Span, deadline: Deadline) -> Result<Module> {
+    let mut parser = Parser { input: Scanner::new(text, start), deadline, ..Parser::default() };
     let module = parser.file()?;
     match (parser.unsupported, parser.ill_formed) {
         (Some(unsupported), _) => Err(unsupported.into()),

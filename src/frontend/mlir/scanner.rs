@@ -4,7 +4,7 @@ use std::{borrow::Cow, cell::Cell, str::FromStr};
 
 use super::Result;
 use crate::{
-    frontend::{ReadError, START, advance},
+    frontend::{ReadError, advance},
     ir::{
         Span, Unsupported,
         spelling::{continues_identifier, starts_identifier, suffix_length},
@@ -30,8 +30,8 @@ pub fn excerpt(text: &str) -> Cow<'_, str> {
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(text: &'a str) -> Self {
-        let mut scanner = Self { text, located: Cell::new((0, START)), ..Self::default() };
+    pub fn new(text: &'a str, start: Span) -> Self {
+        let mut scanner = Self { text, located: Cell::new((0, start)), ..Self::default() };
         scanner.take(0);
         scanner
     }
