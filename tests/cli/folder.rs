@@ -42,6 +42,7 @@ impl Folder {
     }
 
     pub fn and_file(self, name: &str, contents: impl AsRef<[u8]>) -> Self {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), contents).unwrap();
         self
     }
@@ -75,6 +76,18 @@ impl Folder {
         let (status, report) = self.json(arguments);
         let words = ["verdict", "kind"].into_iter().filter_map(|field| report[field].as_str());
         words.fold(status.to_string(), |text, word| text + " " + word)
+    }
+
+    /// The exit status of a trace, then each step as in `2 cse @f refuted wrong-value`.
+    pub fn steps(&self, arguments: &str) -> (i32, Vec<String>) {
+        let reply = self.tilecert(&format!("trace {arguments} --format json"));
+        let report: Json = serde_json::from_str(&reply.stdout).unwrap_or_else(|_| panic!("{reply}"));
+        let step = |step: &Json| {
+            let fields = [("", "pass"), ("@", "ran_on"), ("", "verdict"), ("", "kind")];
+            let words = fields.iter().filter_map(|(sigil, field)| Some(format!(" {sigil}{}", step[field].as_str()?)));
+            step["number"].to_string() + &words.collect::<String>()
+        };
+        (reply.status, report["steps"].as_array().unwrap().iter().map(step).collect())
     }
 
     /// The message of a usage or input error.

@@ -5,4 +5,6 @@ mod folder;
 mod opt;
 mod options;
 mod run;
+mod trace_mlir;
+mod trace_pypto;
 mod verdicts;
