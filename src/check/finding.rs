@@ -5,8 +5,8 @@ use std::fmt;
 use itertools::Itertools;
 
 use crate::{
-    interpreter::{Fault, FaultCause, Inputs, Scalar},
-    ir::Span,
+    interpreter::{Fault, FaultCause, Inputs, Overwrite, Scalar},
+    ir::{Breach, Span},
     semantics::launch::Side,
 };
 
@@ -40,6 +40,8 @@ pub struct Counterexample {
     pub settings: Vec<String>,
     /// What goes wrong.
     pub finding: Finding,
+    /// The first use of a placed tile that finds other bytes, if there is one.
+    pub overwrite: Option<Overwrite>,
 }
 
 /// What AFTER does that BEFORE does not allow.
@@ -108,6 +110,16 @@ pub enum Observable {
     },
 }
 
+impl Counterexample {
+    /// Every position that it holds, those of the finding last.
+    pub(super) fn spans_mut(&mut self) -> Vec<(Side, &mut Span)> {
+        let overwrite = self.overwrite.iter_mut().flat_map(|Overwrite { defined, read, writer, .. }| {
+            [defined, &mut read.span].into_iter().chain(writer.as_mut().map(|writer| &mut writer.span))
+        });
+        overwrite.map(|span| (Side::After, span)).chain(self.finding.spans_mut()).collect()
+    }
+}
+
 impl Finding {
     /// Its kind.
     pub fn kind(&self) -> Kind {
@@ -115,8 +127,9 @@ impl Finding {
             Self::Fault(fault) => match fault.cause {
                 FaultCause::Race { .. } => Kind::Race,
                 FaultCause::Deadlock { .. } => Kind::Deadlock,
-                FaultCause::OutOfBounds { .. } => Kind::OutOfBounds,
-                FaultCause::Undefined(_) => Kind::Undefined,
+                FaultCause::OutOfBounds { .. } | FaultCause::Placement(Breach::Outside, _) => Kind::OutOfBounds,
+                FaultCause::Placement(Breach::Overlap, _) => Kind::WrongValue,
+                FaultCause::Undefined(_) | FaultCause::Placement(Breach::Misplaced, _) => Kind::Undefined,
             },
             Self::Mismatch(Mismatch { actual: Scalar::Uninitialized, .. }) => Kind::Uninitialized,
             Self::Mismatch(_) | Self::OtherCall { .. } => Kind::WrongValue,
@@ -143,7 +156,7 @@ impl Finding {
     }
 
     /// Every position that it holds; that of [`Self::spans`] is the last of its side.
-    pub(super) fn spans_mut(&mut self) -> Vec<(Side, &mut Span)> {
+    fn spans_mut(&mut self) -> Vec<(Side, &mut Span)> {
         let (before, other, after) = match self {
             Self::Fault(Fault { site, cause: FaultCause::Race { other, .. } }) => {
                 (None, Some(&mut other.span), Some(&mut site.span))

@@ -141,7 +141,7 @@ impl Verdict {
         match self {
             Self::Unsupported(side, unsupported) => vec![(*side, &mut unsupported.span)],
             Self::IllFormed(ill_formed) => vec![(Side::After, &mut ill_formed.span)],
-            Self::Refuted(found) | Self::Conditional { counterexample: Some(found), .. } => found.finding.spans_mut(),
+            Self::Refuted(found) | Self::Conditional { counterexample: Some(found), .. } => found.spans_mut(),
             Self::Proved { .. } | Self::Conditional { .. } | Self::Bounded(_) | Self::Unknown(_) => Vec::new(),
         }
     }
