@@ -18,7 +18,8 @@ func.func private @scale(%x: i32) -> i32 {
 func.func @main(%x: i32) -> i32 {
   %one = arith.constant 1 : index
   %table = memref.get_global @table : memref<2xi32>
-  %a = affine.load %table[%one - 1] : memref<2xi32>
+  %i = affine.apply affine_map<(i) -> (i - 1)>(%one)
+  %a = memref.load %table[%i] : memref<2xi32>
   %b = call @scale(%x) : (i32) -> i32
   %c = arith.subi %a, %b : i32
   call @log(%c) : (i32) -> ()
@@ -54,10 +55,8 @@ fn unordered((status, steps): (i32, Vec<String>)) -> (i32, String) {
 
 /// The text report without its times.
 fn report(folder: &Folder, arguments: &str) -> String {
-    let timeless = |line: &str| match line.split_once(" s").filter(|(head, _)| head.ends_with(char::is_numeric)) {
-        Some((head, tail)) => format!("{}#.## s{tail}", head.trim_end_matches(|c: char| c.is_numeric() || c == '.')),
-        None => line.to_owned(),
-    };
+    let is_time = |word: &str| word.contains('.') && word.parse::<f64>().is_ok();
+    let timeless = |line: &str| line.split(' ').map(|word| if is_time(word) { "#.##" } else { word }).join(" ");
     folder.tilecert(arguments).to_string().lines().map(timeless).join("\n")
 }
 
@@ -200,5 +199,5 @@ fn a_hard_step_leaves_time_for_the_others() {
     let log = [banner("hard"), hard, banner("wrong"), easy.replace("return %r", "return %x")].concat();
     let folder = Folder::with_file("in.mlir", easy).and_file("log", log);
     let (status, steps) = folder.steps("log --input in.mlir --timeout 2 --jobs 1");
-    assert_eq!((status, steps[1].as_str()), (1, "2 wrong refuted wrong-value"));
+    assert_eq!((status, steps.join(", ").as_str()), (1, "1 hard @f unknown, 2 wrong @f refuted wrong-value"));
 }

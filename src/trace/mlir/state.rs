@@ -76,8 +76,13 @@ impl State {
             Piece::Function(member, place) => self.update_function(member, *place, entry),
             Piece::Module(scope, place) => Some([self.update_module(scope, *place), Ok(scope.clone())]),
             Piece::Unreadable(error) => {
+                // The pass is not to blame for IR that was broken already.
+                let before = match self.gap {
+                    Some(Gap::Unreadable(ReadError::IllFormed(_))) => Err(self.lack()),
+                    _ => Ok(Scope::default()),
+                };
                 *self = Self::new(Some(Err(error.clone())));
-                Some([Ok(Scope::default()), Err(Lack::Unreadable(error.clone()))])
+                Some([before, Err(Lack::Unreadable(error.clone()))])
             }
         }
     }
