@@ -123,3 +123,13 @@ fn a_usage_error_names_the_option() {
         assert!(message.contains(option.split(' ').next().unwrap()), "{message}");
     }
 }
+
+#[test]
+fn the_options_for_pypto_dumps_do_no_harm_to_mlir() {
+    let folder = Folder::with_pair(["arith.addi %x, %y", "arith.addi %y, %x"].map(|op| function("f", op)));
+    for command in [CHECK, "opt before.mlir --passes distribute-warp", "run before.mlir"] {
+        let reply = folder.tilecert(&format!("{command} --pass MemoryReuse --target ascend950"));
+        assert_eq!(reply.status, 0, "{reply}");
+    }
+    assert!(folder.error(&format!("{CHECK} --target x86")).contains("Ascend910B, Ascend950"));
+}

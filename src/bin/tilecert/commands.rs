@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use tilecert::{
-    CheckError, CheckOptions, Inputs, Optimized, Report, RunOptions, Side, SourceFile, Step, Verdict,
+    CheckError, CheckOptions, Inputs, Optimized, Pass, Report, RunOptions, Side, SourceFile, Step, Verdict,
     frontend::{self, ReadError, Reading, stages},
     interpreter::{Fill, RunError},
     ir::{Span, Stage},
@@ -80,10 +80,16 @@ fn pass_name<'a>(pass: Option<&'a str>, path: &'a Path) -> Option<&'a str> {
     pass.or_else(|| stages::pass_of(path))
 }
 
-/// How `opt` reads a PyPTO dump.
-fn input_stage(file: &Path, pass: Option<&str>) -> Stage {
+/// How `opt` reads a PyPTO dump on which `first` is to run.
+fn input_stage(file: &Path, pass: Option<&str>, first: Pass) -> Stage {
     let side = if pass.is_some() { Side::Before } else { Side::After };
-    pass_name(pass, file).and_then(stages::around).map_or(Stage::Values, |stages| stages[side as usize])
+    let implied = pass_name(pass, file).and_then(stages::around).map_or(Stage::Values, |stages| stages[side as usize]);
+    // Until its copies are spelled out, a dump can be read in two ways, and each memory pass needs one of them.
+    match (implied, first.to_string().as_str()) {
+        (Stage::Values, "fixup-yields") => Stage::YieldsCopy,
+        (Stage::YieldsCopy, "reuse-memory") => Stage::Values,
+        _ => implied,
+    }
 }
 
 pub fn carry_out(command: &Command, common: &Common, shared: &trace::Shared) -> Result<Response, Response> {
@@ -98,8 +104,10 @@ pub fn carry_out(command: &Command, common: &Common, shared: &trace::Shared) -> 
         }
         Command::Trace(arguments) => trace::carry_out(arguments, common, shared),
         Command::Opt { file, passes, pass, emit: Language::Mlir, output } => {
-            let options =
-                CheckOptions { stages: Some([input_stage(file, pass.as_deref()); 2]), ..common.options(None) };
+            let options = CheckOptions {
+                stages: Some([input_stage(file, pass.as_deref(), passes[0]); 2]),
+                ..common.options(None)
+            };
             let input = read(file)?;
             let result = tilecert::optimize(&input.bytes, passes, &options);
             let result = result.map_err(|error| unreadable(error, file, Path::new("<output of the pass>")))?;
