@@ -39,7 +39,7 @@ pub mod trace;
 
 pub use check::{Assume, CheckError, CheckOptions, Kind, Report, Verdict, check};
 pub use interpreter::{Inputs, RunOptions, run};
-pub use passes::Pass;
+pub use passes::{MemoryUse, Packing, Pass};
 pub use pipeline::{Optimized, Step, optimize};
 pub use semantics::{LaunchOptions, launch::Side};
 pub use source_file::SourceFile;

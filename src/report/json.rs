@@ -90,7 +90,10 @@ fn sequence(steps: Vec<Json>, verdict: Option<&str>) -> Json {
 
 /// The report of a pipeline.
 pub fn pipeline(Optimized { steps }: &Optimized) -> Json {
-    let each = steps.iter().map(|step| timed(check(&step.report, Some(&step.pass.to_string())), step.time));
+    let each = steps.iter().map(|step| {
+        let report = check(&step.report, Some(&step.pass.to_string()));
+        timed(merged(report, json!({ "memory": step.memory })), step.time)
+    });
     sequence(each.collect(), steps.last().map(|step| step.report.verdict().name()))
 }
 

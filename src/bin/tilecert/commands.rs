@@ -85,9 +85,9 @@ fn input_stage(file: &Path, pass: Option<&str>, first: Pass) -> Stage {
     let side = if pass.is_some() { Side::Before } else { Side::After };
     let implied = pass_name(pass, file).and_then(stages::around).map_or(Stage::Values, |stages| stages[side as usize]);
     // Until its copies are spelled out, a dump can be read in two ways, and each memory pass needs one of them.
-    match (implied, first.to_string().as_str()) {
-        (Stage::Values, "fixup-yields") => Stage::YieldsCopy,
-        (Stage::YieldsCopy, "reuse-memory") => Stage::Values,
+    match (implied, first) {
+        (Stage::Values, Pass::FixupYields) => Stage::YieldsCopy,
+        (Stage::YieldsCopy, Pass::ReuseMemory) => Stage::Values,
         _ => implied,
     }
 }
@@ -135,7 +135,8 @@ pub fn timed_out(command: &Command, common: &Common, shared: &trace::Shared) -> 
         }
         Command::Trace(arguments) => trace::so_far(arguments, common.format, shared),
         Command::Opt { file, passes, .. } => {
-            let steps = vec![Step { pass: passes[0], report, text: String::new(), time: common.timeout }];
+            let steps =
+                vec![Step { pass: passes[0], report, text: String::new(), memory: Vec::new(), time: common.timeout }];
             optimized(&Optimized { steps }, Source { name: &file.to_string_lossy(), text: &[] }, None, common.format)
         }
         Command::Run { file, .. } => Response::error(file, None, TimedOut).inconclusive(),
