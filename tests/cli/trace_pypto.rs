@@ -60,15 +60,31 @@ fn a_step_across_a_gap_says_so() {
 
 #[test]
 fn equal_text_is_checked_when_the_readings_differ() {
+    let text = two_loops(|number| number == 34).read(REUSE);
+    let folder = Folder::with_file("34_after_MemoryReuse.py", &text).and_file("35_after_Custom.py", &text);
+    let folder = folder.and_file("33_after_MaterializeSemanticAliases.py", text);
+    assert_eq!(folder.steps(".").1, ["34 MemoryReuse refuted wrong-value", "35 Custom proved"]);
+}
+
+#[test]
+fn a_step_is_no_better_than_the_bridge_between_two_readings_of_its_input() {
+    // The wrong dump is right if it is read as values, so no step alone shows that the meaning changes.
+    let folder = two_loops(|number| number == 33 || number == 34);
+    let (right, wrong) = (folder.read(ALIASES), folder.read(REUSE));
+    let folder = folder.and_file("passes_dump/35_after_Custom.py", wrong);
+    let folder = folder.and_file("passes_dump/36_after_InitMemRef.py", right);
+    assert_eq!(folder.steps(". --from 36"), (0, vec!["36 InitMemRef proved".to_owned()]));
+    assert_eq!(folder.steps(". --from 35").1, ["35 Custom proved", "36 InitMemRef refuted wrong-value"]);
+    let (_, report) = folder.json("trace . --from 35");
+    assert_eq!(report["steps"][1]["note"], "the verdict is on reading its input as values, not buffers");
+}
+
+#[test]
+fn opt_reads_a_dump_as_its_first_pass_needs_it() {
     let folder = two_loops(|number| number == 33);
-    let unchanged = folder.read(ALIASES);
-    let folder = folder.and_file("passes_dump/34_after_Custom.py", &unchanged);
-    let folder = folder.and_file("passes_dump/35_after_MemoryReuse.py", unchanged);
-    let (status, report) = folder.json("trace .");
-    assert_eq!(
-        json!([status, report["steps"][0]["verdict"], report["first_refuted"]]),
-        json!([1, "proved", "MemoryReuse"])
-    );
+    for passes in ["reuse-memory,fixup-yields", "fixup-yields"] {
+        assert_eq!(folder.verdict(&format!("opt {ALIASES} --passes {passes} -o out.mlir")), "0 proved", "{passes}");
+    }
 }
 
 #[test]
