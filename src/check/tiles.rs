@@ -1,6 +1,8 @@
 //! What a check of tile programs adds: it refuses to compare what is not modelled, and it explains a refutation by
 //! the tile that was overwritten.
 
+use itertools::Itertools;
+
 use super::{Counterexample, Pair, Verdict, search::MANY_STEPS};
 use crate::{
     interpreter::{
@@ -21,13 +23,13 @@ use crate::{
 /// The cores of a mixed kernel are checked one by one, with their pipe ops as unknown ops. That only says something
 /// if both sides communicate alike.
 pub fn require_same_protocol(before: &Program, after: &Program) -> Result<(), Verdict> {
-    let mut pairs = itertools::Itertools::zip_longest(before.opaque_ops.iter(), &after.opaque_ops);
-    let Some(differing) = pairs.find(|pair| pair.as_ref().both().is_none_or(|(old, new)| old.kind != new.kind)) else {
+    let mut pairs = before.opaque_ops.iter().zip_longest(&after.opaque_ops);
+    let Some(differing) = pairs.find(|pair| pair.as_ref().both().is_none_or(|(old, new)| old.0 != new.0)) else {
         return Ok(());
     };
     let side = if differing.has_right() { Side::After } else { Side::Before };
     let construct = "a change to how cube and vector cores work together";
-    Err(Verdict::Unsupported(side, Unsupported::new(construct, differing.into_right().span)))
+    Err(Verdict::Unsupported(side, Unsupported::new(construct, differing.into_right().1)))
 }
 
 /// Whether a run's differences are real. An op that is not modelled computes a stand-in, which shows nothing if only

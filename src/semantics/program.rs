@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use super::address_uses::address_uses;
+use super::{address_uses::address_uses, event::Signature};
 use crate::{
     ir::{
         Block, Body, Cast, Combiner, Constant, FastMath, FloatOp, Function, Global, MemRefOp, Module, Op, OpKind,
@@ -74,7 +74,7 @@ pub struct Program<'a> {
     /// Its warp ops.
     pub warps: Vec<&'a Op>,
     /// Its ops of no known dialect, in the order of the text.
-    pub opaque_ops: Vec<&'a Op>,
+    pub opaque_ops: Vec<(Signature<'a>, Span)>,
     /// The tag and the first use of each function that is not modelled.
     pub unknown_functions: BTreeMap<u64, Span>,
     /// The first other op whose meaning depends on the number of lanes.
@@ -211,7 +211,7 @@ impl<'a> Program<'a> {
                 return unsupported("a memref that is chosen at run time");
             }
             OpKind::For { .. } | OpKind::While => self.has_loops = true,
-            OpKind::Opaque { .. } => self.opaque_ops.push(op),
+            OpKind::Opaque { .. } => self.opaque_ops.push((Signature::of(op, function), op.span)),
             OpKind::Scalar(ScalarOp::Unknown(tag)) => drop(self.unknown_functions.entry(*tag).or_insert(op.span)),
             OpKind::Warp { .. } => self.warps.push(op),
             OpKind::LaneId { .. } | OpKind::Shuffle(_) | OpKind::Barrier => drop(self.lane_op.get_or_insert(op.span)),
