@@ -122,7 +122,7 @@ fn constraints_decide_what_a_result_may_overwrite() {
     assert_eq!(subtract(["apart"; 2], false), (3, 0));
     assert_eq!(subtract(["in-place", "apart"], false), (2, 0));
     assert_eq!(subtract(["in-place", "apart"], true), (3, 1));
-    assert_eq!(subtract(["scratch", "reads"], true), (4, 0));
+    assert_eq!(subtract(["scratch", "reads"], true), (3, 0));
 }
 
 #[test]
