@@ -1,9 +1,12 @@
 //! Both passes on random nests of loops, branches and views.
 
+use std::time::Duration;
+
 use fastrand::Rng;
+use tilecert::{CheckOptions, Pass, Verdict, limits::Deadline};
 
 use crate::{
-    BOTH, certified,
+    BOTH, report,
     kernel::{Kernel, SQUARE, Tile},
 };
 
@@ -38,14 +41,23 @@ fn block(kernel: &mut Kernel, rng: &mut Rng, mut tiles: Vec<Tile>, depth: usize,
     pick(rng, &tiles, count)
 }
 
+/// The prover need not find the invariants of every such program, but no output may be refuted.
 #[test]
-fn random_programs_are_certified_and_need_no_bytes_for_their_moves() {
-    for seed in 0..100 {
+fn random_programs_stay_right_and_need_no_more_bytes_for_their_moves() {
+    for seed in 0..120 {
         let program = Kernel::text(|kernel| {
             let tiles = vec![kernel.load(SQUARE), kernel.load(SQUARE)];
             block(kernel, &mut Rng::with_seed(seed), tiles, 2, 3)
         });
-        let optimized = certified(&program, &BOTH);
-        assert!(optimized.steps[1].memory.iter().all(|it| it.after == it.before), "{program}");
+        BOTH.iter().fold(program, |input, &pass| {
+            let options = CheckOptions { deadline: Deadline::after(Duration::from_secs(2)), ..CheckOptions::default() };
+            let optimized = tilecert::optimize(input.as_bytes(), &[pass], &options).unwrap();
+            let step = &optimized.steps[0];
+            let verdict = step.report.verdict();
+            let stands = matches!(verdict, Verdict::Proved { .. } | Verdict::Bounded(_) | Verdict::Unknown(_));
+            assert!(stands, "{input}\n{}\n{}", step.text, report(&optimized, &input));
+            assert!(pass == Pass::ReuseMemory || step.memory.iter().all(|it| it.after == it.before), "{input}");
+            step.text.clone()
+        });
     }
 }

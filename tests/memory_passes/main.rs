@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 pub mod common;
 mod constructs;
+mod corpus;
 mod generated;
 mod kernel;
 

@@ -109,7 +109,7 @@ impl<'a> Moves<'a> {
         let origin = match tile {
             None => Origin::Write,
             Some(_) if self.tiles.is_blank(source) => Origin::Create,
-            Some(tile) => check_move(self.tiles.space(source), space, &tile.name, tile.span).map(|()| Origin::Move)?,
+            Some(tile) => check_move(self.tiles.space(source), space, tile.span).map(|()| Origin::Move)?,
         };
         self.added.extend((origin != Origin::Create).then_some(space));
         let mut op = rewriter.copy(from, tile, origin, space);

@@ -92,9 +92,9 @@ pub fn check_fit(space: Space, needed: i64, available: i64, span: Span) -> Resul
 }
 
 /// Refuses a move that the hardware lacks.
-pub fn check_move(from: Option<Space>, to: Space, name: &str, span: Span) -> Result<(), Unsupported> {
+pub fn check_move(from: Option<Space>, to: Space, span: Span) -> Result<(), Unsupported> {
     if (from, to) == (Some(Space::Acc), Space::Acc) {
-        return Err(Unsupported::new(format!("a use of the tile `{name}` that needs a move from Acc to Acc"), span));
+        return Err(Unsupported::new("a tile that would have to be moved from Acc to Acc", span));
     }
     Ok(())
 }

@@ -117,7 +117,7 @@ impl Copier<'_> {
         let tile = &self.tiles.tiles[&source];
         let origin = if needs_contents && !self.tiles.is_blank(source) { Origin::Move } else { Origin::Create };
         if origin == Origin::Move {
-            check_move(self.tiles.space(source), space, &tile.name, self.rewriter.builder.span)?;
+            check_move(self.tiles.space(source), space, self.rewriter.builder.span)?;
             self.moves.push(space);
         }
         let op = self.rewriter.copy(source, Some(tile), origin, space);

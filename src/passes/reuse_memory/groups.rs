@@ -119,7 +119,7 @@ impl Groups {
             for transfer in moved.filter(|transfer| !tiles.is_blank(transfer.source)) {
                 let Some(source) = tiles.storage(transfer.source).map(|storage| self.of(storage)) else { continue };
                 let (tile, space) = (&tiles.tiles[&transfer.source], tiles.storages[transfer.target].space);
-                check_move(tiles.space(transfer.source), space, &tile.name, tile.span)?;
+                check_move(tiles.space(transfer.source), space, tile.span)?;
                 // Packing it under a target could close a cycle that has no scratch.
                 if let Some(group) = self.groups[source].as_mut().filter(|_| !targets.contains(&source)) {
                     group.life.insert(handover.moment.writing());
