@@ -85,7 +85,8 @@ pub struct Reading {
 /// [`read`] for a file that may be a PyPTO dump.
 pub fn read_as(bytes: &[u8], reading: Reading, deadline: Deadline) -> Result<Module, ReadError> {
     let text = decode(bytes)?;
-    let mut module = if pypto::is_dump(text) { pypto::parse(text, reading, deadline) } else { mlir::parse(text, deadline) }?;
+    let mut module =
+        if pypto::is_dump(text) { pypto::parse(text, reading, deadline) } else { mlir::parse(text, deadline) }?;
     ir::verify::admit(&mut module)?;
     Ok(module)
 }

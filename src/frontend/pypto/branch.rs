@@ -58,7 +58,11 @@ impl<'a> Lowering<'a, '_> {
         }
         let annotation = first.annotation.map(Annotation::parse).transpose()?;
         for (name, first, second) in izip!(first.names, first.items, second.items) {
-            outcomes.push(Outcome { naming: Naming::new(name, annotation.as_ref()), items: [first, second], explicit: true });
+            outcomes.push(Outcome {
+                naming: Naming::new(name, annotation.as_ref()),
+                items: [first, second],
+                explicit: true,
+            });
         }
         let items = self.join(condition, [first_ops, second_ops], &outcomes)?;
         outcomes.iter().zip(items).for_each(|(outcome, item)| self.scope.bind(outcome.naming.name, item));
@@ -110,7 +114,8 @@ impl<'a> Lowering<'a, '_> {
         let prepared = merged.into_iter().zip(outcomes).map(prepare).collect::<Result<Vec<_>>>()?;
         let mut op = self.builder.create(OpKind::If, &[join.condition], []);
         op.results = join.results.into();
-        op.regions = izip!(join.arms, join.yielded).map(|(ops, values)| self.builder.block(Vec::new(), ops, &values)).collect();
+        op.regions =
+            izip!(join.arms, join.yielded).map(|(ops, values)| self.builder.block(Vec::new(), ops, &values)).collect();
         self.builder.ops.push(op);
         let finish = |(prepared, outcome): (Result<Item, Draft>, &Outcome<'_, '_>)| {
             prepared.unwrap_or_else(|draft| Item::Tile(self.emit(draft, outcome.naming.name)))

@@ -50,12 +50,14 @@ impl<'a> Lowering<'a, '_> {
         operands.extend(self.launch.iter().flat_map(|launch| [launch.index, launch.count]));
 
         let kind = match starts {
-            true => OpKind::Opaque { name: "pypto.start".into(), attributes: format!("{{callee = \"{name}\"}}").into() },
+            true => {
+                OpKind::Opaque { name: "pypto.start".into(), attributes: format!("{{callee = \"{name}\"}}").into() }
+            }
             false => OpKind::Call(signature.symbol.clone()),
         };
         let call = self.builder.ops.len();
         self.effect(kind, &operands);
-        let mut result = |this: &mut Self, ty| {
+        let result = |this: &mut Self, ty| {
             let value = this.builder.values.add(ty);
             this.builder.ops[call].results.push(value);
             value
@@ -87,7 +89,8 @@ impl<'a> Lowering<'a, '_> {
     fn pass(&mut self, operand: Value, argument: &Item, formal: &Formal, starts: bool) -> Result<Value> {
         let Some(wanted) = formal.ty.memref() else { return self.convert(argument.scalar()?, formal.dtype) };
         let Some(given) = self.builder.values[operand].memref() else { ill_formed!("a scalar is passed for {wanted}") };
-        let agree = |(given, wanted): (&Option<i64>, &Option<i64>)| given.is_none() || wanted.is_none() || given == wanted;
+        let agree =
+            |(given, wanted): (&Option<i64>, &Option<i64>)| given.is_none() || wanted.is_none() || given == wanted;
         if given.element != wanted.element
             || given.shape.len() != wanted.shape.len()
             || !given.shape.iter().zip(&wanted.shape).all(agree)

@@ -141,7 +141,8 @@ impl<'a> Lowering<'a, '_> {
             dtype,
             written: self.written.contains(&value),
         };
-        let signature = Signature { symbol: symbol.clone(), parameters: arguments.iter().map(formal).collect(), results };
+        let signature =
+            Signature { symbol: symbol.clone(), parameters: arguments.iter().map(formal).collect(), results };
         let ops = std::mem::take(&mut self.builder.ops);
         let function = Function {
             name: symbol.to_string(),
@@ -215,7 +216,8 @@ impl<'a> Lowering<'a, '_> {
                 Ok((value, dtype))
             }
             Some(Annotation::Shaped(declared)) if declared.level == Level::Tensor => {
-                let written_strides = declared.strides.and_then(|list| list.iter().map(integer).collect::<Option<Vec<_>>>());
+                let written_strides =
+                    declared.strides.and_then(|list| list.iter().map(integer).collect::<Option<Vec<_>>>());
                 let mut ty = MemRefType {
                     shape: declared.static_extents(),
                     element: declared.dtype.ty,
@@ -275,7 +277,9 @@ impl<'a> Lowering<'a, '_> {
                 }
                 (Item::Tensor(view) | Item::Reshaped(view, _), None)
                     if *entry != Entry::Root
-                        && given.iter().any(|given| matches!(given, Item::Tensor(whole) if whole.memref == view.memref)) =>
+                        && given
+                            .iter()
+                            .any(|given| matches!(given, Item::Tensor(whole) if whole.memref == view.memref)) =>
                 {
                     unsupported!("returning a view of a parameter")
                 }

@@ -84,7 +84,13 @@ impl<'a> Lowering<'a, '_> {
 
     fn spanning(&mut self, memref: Value, dtype: Dtype, extents: &[Value]) -> Tensor {
         let axes = extents.iter().enumerate().map(|(axis, &extent)| Axis { walks: Some(axis), extent, valid: extent });
-        Tensor { memref, dtype, origin: smallvec::smallvec![self.index(0); extents.len()], axes: axes.collect(), is_window: false }
+        Tensor {
+            memref,
+            dtype,
+            origin: smallvec::smallvec![self.index(0); extents.len()],
+            axes: axes.collect(),
+            is_window: false,
+        }
     }
 
     pub fn static_shape(&self, tensor: &Tensor) -> Result<Shape> {
@@ -185,7 +191,8 @@ impl<'a> Lowering<'a, '_> {
 
     /// Checks a tensor against an annotation. Its `MemRef` says nothing: storage follows the data flow.
     pub fn check_tensor(&self, tensor: &Tensor, declared: &Shaped<'a>) -> Result {
-        let differs = |(axis, extent): (&Axis, Option<i64>)| self.known(axis.extent).zip(extent).is_some_and(|(a, b)| a != b);
+        let differs =
+            |(axis, extent): (&Axis, Option<i64>)| self.known(axis.extent).zip(extent).is_some_and(|(a, b)| a != b);
         if tensor.dtype != declared.dtype
             || tensor.axes.len() != declared.extents.len()
             || tensor.axes.iter().zip(declared.static_extents()).any(differs)

@@ -45,7 +45,15 @@ impl Draft {
     /// A tile that an op writes, by default in `space`.
     pub fn written(data: Data, level: Level, space: Option<Space>) -> Self {
         let home = Home { space: space.filter(|_| level == Level::Tile), ..Home::default() };
-        Self { origin: Origin::Write, data, position: ValueList::new(), home, placed: false, level, constraints: Vec::new() }
+        Self {
+            origin: Origin::Write,
+            data,
+            position: ValueList::new(),
+            home,
+            placed: false,
+            level,
+            constraints: Vec::new(),
+        }
     }
 
     /// A tile that lies where `source` does, unless its annotation says otherwise.
@@ -74,7 +82,7 @@ impl<'a> Lowering<'a, '_> {
     /// Takes the valid extents, the space, the layout and the place from the annotation.
     pub fn annotate(&mut self, mut draft: Draft, naming: &Naming<'a, '_>) -> Result<Draft> {
         let (name, Some(declared)) = (naming.name, naming.declared) else { return Ok(draft) };
-        let Draft { data, home, origin, .. } = &mut draft;
+        let Draft { ref mut data, ref mut home, origin, .. } = draft;
         let extents = declared.static_extents();
         if declared.level != draft.level || extents.contains(&None) {
             unsupported!("giving `{name}` a value of another kind than its type, or a shape that is not constant,");
@@ -108,7 +116,7 @@ impl<'a> Lowering<'a, '_> {
             home.space = declared.space.or(home.space);
         }
         // A slice is found from its operands, whatever its type says.
-        if let Some(memref) = declared.memref.filter(|_| *origin != Origin::Slice) {
+        if let Some(memref) = declared.memref.filter(|_| origin != Origin::Slice) {
             let (place, space) = self.place(memref)?;
             if declared.space.is_some_and(|declared| declared != space) {
                 ill_formed!("`{name}` is placed in a buffer of another space, {space}");

@@ -56,9 +56,8 @@ impl Converter<'_> {
             },
             ast::Stmt::Return(exit) => StmtKind::Return(exit.value.as_deref().map(expression)),
             ast::Stmt::FunctionDef(def) if !def.is_async && def.parameters.len() == def.parameters.args.len() => {
-                let parameter = |entry: &ast::ParameterWithDefault| {
-                    (entry.name().to_string(), entry.annotation().map(expression))
-                };
+                let parameter =
+                    |entry: &ast::ParameterWithDefault| (entry.name().to_string(), entry.annotation().map(expression));
                 StmtKind::Function(Def {
                     name: def.name.to_string(),
                     decorators: decorators(&def.decorator_list),

@@ -89,15 +89,35 @@ pub struct Stmt {
 #[derive(Debug)]
 pub enum StmtKind {
     /// An assignment, or an expression alone.
-    Assign { target: Option<Expr>, annotation: Option<Expr>, value: Expr },
-    For { target: Expr, iterator: Expr, body: Vec<Stmt> },
-    While { condition: Expr, body: Vec<Stmt> },
+    Assign {
+        target: Option<Expr>,
+        annotation: Option<Expr>,
+        value: Expr,
+    },
+    For {
+        target: Expr,
+        iterator: Expr,
+        body: Vec<Stmt>,
+    },
+    While {
+        condition: Expr,
+        body: Vec<Stmt>,
+    },
     /// An `elif` is an `if` in the second arm.
-    If { condition: Expr, arms: [Vec<Stmt>; 2] },
-    With { context: Expr, body: Vec<Stmt> },
+    If {
+        condition: Expr,
+        arms: [Vec<Stmt>; 2],
+    },
+    With {
+        context: Expr,
+        body: Vec<Stmt>,
+    },
     Return(Option<Expr>),
     Function(Def),
-    Class { decorators: Vec<Expr>, body: Vec<Stmt> },
+    Class {
+        decorators: Vec<Expr>,
+        body: Vec<Stmt>,
+    },
     /// Anything else, as a noun phrase.
     Other(&'static str),
 }

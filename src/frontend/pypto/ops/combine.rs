@@ -45,7 +45,8 @@ impl<'a> Lowering<'a, '_> {
         let mut remaining = data.shape.clone();
         remaining.remove(axis);
         let start = self.splat(&remaining, dtype, neutral);
-        let reduced = self.vector_op(VectorOp::MultiReduction(combiner, vec![axis]), &[source, start], &remaining, dtype.ty);
+        let reduced =
+            self.vector_op(VectorOp::MultiReduction(combiner, vec![axis]), &[source, start], &remaining, dtype.ty);
         (data.shape[axis], data.valid[axis]) = (1, self.index(1));
         data.value = self.builder.reshape(reduced, &data.shape);
         Ok(op.result(data))
@@ -106,7 +107,13 @@ impl<'a> Lowering<'a, '_> {
     }
 
     /// What the products are added to: zero, a bias, or the given tile unless a condition says to start afresh.
-    fn accumulator(&mut self, op: &mut Invocation<'a, '_>, given: Option<&Data>, shape: &[i64], dtype: Dtype) -> Result<Value> {
+    fn accumulator(
+        &mut self,
+        op: &mut Invocation<'a, '_>,
+        given: Option<&Data>,
+        shape: &[i64],
+        dtype: Dtype,
+    ) -> Result<Value> {
         let zero = self.splat(shape, dtype, 0.0);
         let bias = op.name.ends_with("_bias").then(|| self.tile_operand(op)).transpose()?.map(|tile| tile.data);
         let Some(start) = given.or(bias.as_ref()) else { return Ok(zero) };

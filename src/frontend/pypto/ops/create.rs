@@ -26,7 +26,12 @@ impl<'a> Lowering<'a, '_> {
         let [space, bytes] = &call.arguments[..] else { unsupported!("this form of `pl.tile.alloc`") };
         let Some(bytes) = integer(bytes) else { unsupported!("a buffer whose size is not constant") };
         let space = parse_member(space, "memory space")?;
-        let ty = MemRefType { shape: vec![Some(bytes)], element: ScalarType::Int(8), layout: None, space: MemorySpace::Default };
+        let ty = MemRefType {
+            shape: vec![Some(bytes)],
+            element: ScalarType::Int(8),
+            layout: None,
+            space: MemorySpace::Default,
+        };
         Ok(Item::Buffer(self.append_memref(OpKind::Tile(TileOp::Buffer { name: name.into(), space }), &[], ty)?, space))
     }
 

@@ -136,7 +136,11 @@ impl<'a> Lowering<'a, '_> {
     }
 
     /// Takes a tile and further tiles or scalars. Gives the form of the result, and each operand in that form.
-    pub(super) fn broadcast_operands(&mut self, op: &mut Invocation<'a, '_>, count: usize) -> Result<(Data, Vec<Value>)> {
+    pub(super) fn broadcast_operands(
+        &mut self,
+        op: &mut Invocation<'a, '_>,
+        count: usize,
+    ) -> Result<(Data, Vec<Value>)> {
         let mut form = self.tile_operand(op)?.data;
         let mut values = vec![form.value];
         for _ in 1..count {
@@ -148,7 +152,8 @@ impl<'a> Lowering<'a, '_> {
                 item => self.as_tile(op, &item)?.data,
             };
             let repeated_axis = ["row_expand", "col_expand"].iter().position(|prefix| op.name.starts_with(prefix));
-            let repeats = repeated_axis.is_none_or(|from_end| other.shape.iter().rev().nth(from_end).is_none_or(|&n| n == 1));
+            let repeats =
+                repeated_axis.is_none_or(|from_end| other.shape.iter().rev().nth(from_end).is_none_or(|&n| n == 1));
             let shape = common_shape(&form.shape, &other.shape);
             if shape.is_none() && repeated_axis.is_none() && op.name != "prelu" {
                 ill_formed!("`{}` combines {form} with {other}", op.call.callee);
@@ -202,7 +207,9 @@ impl<'a> Lowering<'a, '_> {
         };
         let value = match rounding {
             _ if is_exact || to.is_float() && mode == "round" => self.cast(source.value, from, to),
-            Some(rounding) if from.is_float() && !to.is_float() && to.ty.bits() <= 32 => self.saturate(&source, rounding, to),
+            Some(rounding) if from.is_float() && !to.is_float() && to.ty.bits() <= 32 => {
+                self.saturate(&source, rounding, to)
+            }
             _ => self.apply_as(unknown(("cast", mode, from.unsigned, to.unsigned)), &[source.value], to.ty),
         };
         Ok(op.result(Data { value, dtype: to, ..source }))

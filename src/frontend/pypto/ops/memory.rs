@@ -110,11 +110,15 @@ impl<'a> Lowering<'a, '_> {
         let Item::Tile(target) = target else { return target.misplaced("a tile") };
         let whole = &target.data;
         let mut part = self.with_rank(part, whole.shape.len())?;
-        if offsets.len() != whole.shape.len() || part.dtype != whole.dtype && !(part.dtype.is_float() && whole.dtype.is_float()) {
+        if offsets.len() != whole.shape.len()
+            || part.dtype != whole.dtype && !(part.dtype.is_float() && whole.dtype.is_float())
+        {
             unsupported!("`{}` of {part} into {whole}", op.call.callee);
         }
         (part.value, part.dtype) = (self.cast(part.value, part.dtype, whole.dtype), whole.dtype);
-        let inside = |(&offset, size, extent): (&Value, &i64, &i64)| self.known(offset).filter(|at| (0..=extent - size).contains(at));
+        let inside = |(&offset, size, extent): (&Value, &i64, &i64)| {
+            self.known(offset).filter(|at| (0..=extent - size).contains(at))
+        };
         let value = match izip!(offsets, &part.shape, &whole.shape).map(inside).collect() {
             Some(corner) if self.is_full(&part) => {
                 self.vector_op(VectorOp::InsertSlice(corner), &[part.value, whole.value], &whole.shape, whole.dtype.ty)
@@ -179,12 +183,14 @@ impl<'a> Lowering<'a, '_> {
         }
         // The op changes its operand, so the name is bound anew. Other names of those bytes would miss the change.
         let tile = self.as_tile(op, &target)?;
-        let Some(Expr::Name(name)) = op.call.arguments.first().filter(|_| !self.aliased.contains(&tile.data.value)) else {
+        let Some(Expr::Name(name)) = op.call.arguments.first().filter(|_| !self.aliased.contains(&tile.data.value))
+        else {
             unsupported!("`pl.tile.write` to a tile that has several names or none")
         };
         let Data { value: old, dtype, ref shape, .. } = tile.data;
         let operands = [&[self.convert(element, dtype)?, old], &indices[..]].concat();
-        let value = self.vector_op(VectorOp::Insert(element_position(&tile.data, &indices)?), &operands, shape, dtype.ty);
+        let value =
+            self.vector_op(VectorOp::Insert(element_position(&tile.data, &indices)?), &operands, shape, dtype.ty);
         let draft = Draft {
             home: Home { producer: Producer::Other, ..tile.home },
             placed: tile.home.place.is_some(),

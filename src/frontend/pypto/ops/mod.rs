@@ -125,7 +125,9 @@ impl<'a> Lowering<'a, '_> {
         let mut operands = self.items(&call.arguments)?;
         let scratch = overlap::scratch_position(name, operands.len()).filter(|_| level == Level::Tile);
         let constraints = self.constraints(name, &operands, scratch, naming);
-        if let Some(other) = scratch.map(|position| operands.remove(position)).filter(|item| !matches!(item, Item::Tile(_))) {
+        if let Some(other) =
+            scratch.map(|position| operands.remove(position)).filter(|item| !matches!(item, Item::Tile(_)))
+        {
             return other.misplaced("a scratch tile");
         }
         let mut keywords = Keywords::new(&call.keywords);
@@ -156,7 +158,7 @@ impl<'a> Lowering<'a, '_> {
         } else if uninterpreted::OPS.contains(&op.name) {
             return self.uninterpreted(op);
         } else if let Some(&(_, event)) = system::EVENTS.iter().find(|(name, _)| *name == op.name) {
- return self.event(op, event);
+            return self.event(op, event);
         }
         match (op.name, op.level) {
             ("load", Level::Tile) => self.load(op),

@@ -156,7 +156,8 @@ impl<'a> Lowering<'a, '_> {
                 span: self.builder.span,
             });
         }
-        let global = self.builder.append(OpKind::MemRef(MemRefOp::GetGlobal(name.into())), &[], [Type::MemRef(ty.into())]);
+        let global =
+            self.builder.append(OpKind::MemRef(MemRefOp::GetGlobal(name.into())), &[], [Type::MemRef(ty.into())]);
         let number = self.builder.append(OpKind::Load, &[global], [Type::Scalar(element)]);
         Item::Scalar(Scalar::new(self.cast(number, Dtype { ty: element, unsigned: true }, Dtype::INDEX), Dtype::INDEX))
     }
