@@ -51,7 +51,8 @@ fn allocated(dump: &str) -> BTreeMap<(String, Space), i64> {
 fn certify_all(pairs: &[Dumps], side: fn(&Dumps) -> &str, passes: &[Pass]) -> Vec<Optimized> {
     let outcomes: Vec<_> = pairs.par_iter().map(|pair| attempt(side(pair), passes)).collect();
     let failed = pairs.iter().zip(&outcomes).filter(|(_, optimized)| optimized.output().is_none());
-    let failures = failed.map(|(pair, optimized)| format!("{}\n{}", pair.name, report(optimized, side(pair)))).join("\n");
+    let failures =
+        failed.map(|(pair, optimized)| format!("{}\n{}", pair.name, report(optimized, side(pair)))).join("\n");
     assert!(failures.is_empty(), "{failures}");
     for step in outcomes.iter().flat_map(|optimized| &optimized.steps) {
         mlir_opt(&step.text, &[]);
@@ -70,7 +71,8 @@ fn every_input_of_memory_reuse_is_certified_in_no_more_bytes_than_pypto_needs() 
         }
         let theirs = if pair.is_right { theirs.values().sum::<i64>().to_string() } else { "wrong".to_owned() };
         let packed = optimized.steps[0].memory.iter();
-        let (before, bound): (i64, i64) = (packed.clone().map(|it| it.before).sum(), packed.filter_map(|it| it.bound).sum());
+        let (before, bound): (i64, i64) =
+            (packed.clone().map(|it| it.before).sum(), packed.filter_map(|it| it.bound).sum());
         let (after, moves) = bytes_and_moves(&optimized);
         table += &format!("| {} | {before} | {theirs} | {after} | {bound} | {moves} |\n", pair.name);
     }
@@ -81,6 +83,7 @@ fn every_input_of_memory_reuse_is_certified_in_no_more_bytes_than_pypto_needs() 
 fn yields_are_fixed_up_where_each_tile_has_its_own_buffer() {
     let pairs = dumps("InitMemRef").into_iter().filter(|pair| pair.is_right).collect_vec();
     let outcomes = certify_all(&pairs, |pair| &pair.after, &[Pass::FixupYields]);
-    let moves = pairs.iter().zip(&outcomes).map(|(pair, optimized)| format!("{}: {}", pair.name, bytes_and_moves(optimized).1));
+    let moves =
+        pairs.iter().zip(&outcomes).map(|(pair, optimized)| format!("{}: {}", pair.name, bytes_and_moves(optimized).1));
     insta::assert_snapshot!(moves.collect_vec().join("\n"));
 }

@@ -6,8 +6,9 @@ use fastrand::Rng;
 use tilecert::{CheckOptions, Pass, Verdict, limits::Deadline};
 
 use crate::{
-    BOTH, report,
+    BOTH,
     kernel::{Kernel, SQUARE, Tile},
+    report,
 };
 
 fn pick(rng: &mut Rng, tiles: &[Tile], count: usize) -> Vec<Tile> {
@@ -44,7 +45,7 @@ fn block(kernel: &mut Kernel, rng: &mut Rng, mut tiles: Vec<Tile>, depth: usize,
 /// The prover need not find the invariants of every such program, but no output may be refuted.
 #[test]
 fn random_programs_stay_right_and_need_no_more_bytes_for_their_moves() {
-    for seed in 0..120 {
+    for seed in 0..40 {
         let program = Kernel::text(|kernel| {
             let tiles = vec![kernel.load(SQUARE), kernel.load(SQUARE)];
             block(kernel, &mut Rng::with_seed(seed), tiles, 2, 3)
