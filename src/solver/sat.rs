@@ -74,3 +74,30 @@ impl Clauses {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    fn pigeons(count: usize, holes: usize) -> Clauses {
+        let mut clauses = Clauses::default();
+        let sits: Vec<Vec<_>> = (0..count).map(|_| (0..holes).map(|_| clauses.variable()).collect()).collect();
+        for (pigeon, own) in sits.iter().enumerate() {
+            clauses.add(own.iter().copied());
+            sits[..pigeon].iter().flat_map(|other| own.iter().zip(other)).for_each(|(&a, &b)| clauses.add([!a, !b]));
+        }
+        clauses
+    }
+
+    #[test]
+    fn a_hard_problem_ends_with_its_budget_or_its_deadline() {
+        let solve = |count, holes| pigeons(count, holes).solve(1 << 14, Deadline::default(), |_| ());
+        assert!(matches!(solve(4, 4), Ok(Solution::Found(()))));
+        assert!(matches!(solve(4, 3), Ok(Solution::Impossible)));
+        assert!(matches!(solve(20, 19), Ok(Solution::Undecided)));
+        let soon = Deadline::after(Duration::from_millis(20));
+        assert!(matches!(pigeons(20, 19).solve(1 << 30, soon, |_| ()), Err(TimedOut)));
+    }
+}
