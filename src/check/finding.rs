@@ -7,6 +7,7 @@ use itertools::Itertools;
 use crate::{
     interpreter::{Fault, FaultCause, Inputs, Overwrite, Scalar},
     ir::{Breach, Span},
+    semantics::launch::Side,
 };
 
 /// The kind of a refutation.
@@ -109,6 +110,16 @@ pub enum Observable {
     },
 }
 
+impl Counterexample {
+    /// Every position that it holds, those of the finding last.
+    pub(super) fn spans_mut(&mut self) -> Vec<(Side, &mut Span)> {
+        let overwrite = self.overwrite.iter_mut().flat_map(|Overwrite { defined, read, writer, .. }| {
+            [defined, &mut read.span].into_iter().chain(writer.as_mut().map(|writer| &mut writer.span))
+        });
+        overwrite.map(|span| (Side::After, span)).chain(self.finding.spans_mut()).collect()
+    }
+}
+
 impl Finding {
     /// Its kind.
     pub fn kind(&self) -> Kind {
@@ -142,6 +153,22 @@ impl Finding {
                 [expected, actual].map(|call| call.as_ref().map(|call| call.span))
             }
         }
+    }
+
+    /// Every position that it holds; that of [`Self::spans`] is the last of its side.
+    fn spans_mut(&mut self) -> Vec<(Side, &mut Span)> {
+        let (before, other, after) = match self {
+            Self::Fault(Fault { site, cause: FaultCause::Race { other, .. } }) => {
+                (None, Some(&mut other.span), Some(&mut site.span))
+            }
+            Self::Fault(fault) => (None, None, Some(&mut fault.site.span)),
+            Self::Mismatch(mismatch) => (mismatch.before.as_mut(), None, mismatch.after.as_mut()),
+            Self::OtherCall { expected, actual, .. } => {
+                (expected.as_mut().map(|call| &mut call.span), None, actual.as_mut().map(|call| &mut call.span))
+            }
+        };
+        let after = other.into_iter().chain(after).map(|span| (Side::After, span));
+        before.map(|span| (Side::Before, span)).into_iter().chain(after).collect()
     }
 }
 
