@@ -39,6 +39,7 @@ fn outcome(text: impl AsRef<[u8]>) -> String {
         ReadError::Limit { .. } => "limit",
         ReadError::IllFormed(_) => "ill-formed",
         ReadError::Unsupported(_) => "unsupported",
+        ReadError::Ambiguous { .. } => "ambiguous",
         ReadError::TimedOut(_) => return "timed out".to_owned(),
     };
     format!("{class} {} {error}", error.span().unwrap())
