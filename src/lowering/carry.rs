@@ -90,7 +90,11 @@ impl Lowering {
                 true => self.load(target),
                 false => self.arbitrary(self.builder.values[source].clone()),
             }),
-            _ => self.value(source),
+            Some(_) => self.value(source),
+            None => {
+                self.require_nothing_to_move(source);
+                self.value(source)
+            }
         };
         sources.iter().zip(targets).map(carried).collect()
     }

@@ -46,7 +46,10 @@ impl Lowering {
             }
             (Origin::Rename, Some(source)) if self.tiling.stage == Stage::YieldsCopy => {
                 let value = self.value(source);
-                self.store(&location, value, None);
+                // A copy onto itself would make a loop around it seem to write those bytes.
+                if self.tiles.get(&source).is_none_or(|tile| tile.location.view != location.view) {
+                    self.store(&location, value, None);
+                }
                 self.intended(value)
             }
             _ => source.and_then(|source| self.intended(source)),

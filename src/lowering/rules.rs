@@ -63,6 +63,17 @@ impl Lowering {
         }
     }
 
+    /// Where yields move nothing, a placed tile cannot be handed to something that has no place.
+    pub(super) fn require_nothing_to_move(&mut self, source: Value) {
+        if let Some(name) =
+            self.tiles.get(&source).map(|tile| tile.name.clone()).filter(|_| self.tiling.stage >= Stage::Buffers)
+        {
+            self.forbid(&[], Breach::Misplaced, |_| {
+                format!("`{name}` is handed to a tile that has no place in memory")
+            });
+        }
+    }
+
     /// A tile at byte `start` must be aligned, and lie within its buffer and within the usable part of its space.
     pub(super) fn require_fit(&mut self, statement: &Statement, start: &Formula) {
         let (name, Tiling { stage, target }) = (&statement.definition.name, self.tiling);

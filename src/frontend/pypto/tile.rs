@@ -109,8 +109,9 @@ impl<'a> Lowering<'a, '_> {
         if home.producer != Producer::Pop {
             home.space = declared.space.or(home.space);
         }
-        // A slice is found from its operands, whatever its type says.
-        if let Some(memref) = declared.memref.filter(|_| origin != Origin::Slice) {
+        // Whatever their types say, a slice is found from its operands, and a pop leaves its tile in the ring.
+        let is_popped = origin == Origin::Write && home.producer == Producer::Pop;
+        if let Some(memref) = declared.memref.filter(|_| origin != Origin::Slice && !is_popped) {
             let (place, space) = self.place(memref)?;
             if declared.space.is_some_and(|declared| declared != space) {
                 ill_formed!("`{name}` is placed in a buffer of another space, {space}");
