@@ -133,7 +133,7 @@ fn launch(before: &Module) -> LaunchOptions {
 
 /// The tile that holds the element of a mismatch; of a buffer, the element itself, if it was written.
 fn observed(outcome: &Outcome, module: &Module, mismatch: &Mismatch, before: &Module) -> Vec<Scalar> {
-    let lane = &outcome.lanes[mismatch.lane as usize];
+    let lane = &outcome.lanes[mismatch.lane.unwrap_or(0) as usize];
     match &mismatch.observable {
         Observable::Result(number) => lane.results[*number].clone(),
         Observable::Operand { position, operand, .. } => lane.calls[*position].operands[*operand].clone(),

@@ -80,8 +80,8 @@ pub struct Mismatch {
     pub observable: Observable,
     /// Its index.
     pub element: Vec<i64>,
-    /// The lane that holds it, or that wrote it.
-    pub lane: u32,
+    /// The lane that holds it, or that wrote it; none in sequential code.
+    pub lane: Option<u32>,
     /// Its value in BEFORE.
     pub expected: Scalar,
     /// Its value in AFTER.
@@ -140,7 +140,8 @@ impl Finding {
     pub fn lane(&self) -> u32 {
         match self {
             Self::Fault(fault) => fault.site.lane,
-            Self::Mismatch(Mismatch { lane, .. }) | Self::OtherCall { lane, .. } => *lane,
+            Self::Mismatch(mismatch) => mismatch.lane.unwrap_or(0),
+            Self::OtherCall { lane, .. } => *lane,
         }
     }
 
@@ -186,11 +187,15 @@ impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { observable, lane, expected, actual, .. } = self;
         let index = self.element.iter().join(", ");
-        match observable {
-            Observable::Buffer(name) if self.after.is_none() => write!(f, "{name}[{index}], which no lane writes,")?,
-            Observable::Buffer(name) => write!(f, "{name}[{index}], written by lane {lane},")?,
-            _ if index.is_empty() => write!(f, "on lane {lane}, {observable}")?,
-            _ => write!(f, "on lane {lane}, element [{index}] of {observable}")?,
+        let on_lane = lane.map(|lane| format!("on lane {lane}, ")).unwrap_or_default();
+        match (observable, lane) {
+            (Observable::Buffer(name), _) if self.after.is_none() => {
+                write!(f, "{name}[{index}], which is never written,")?
+            }
+            (Observable::Buffer(name), Some(lane)) => write!(f, "{name}[{index}], written by lane {lane},")?,
+            (Observable::Buffer(name), None) => write!(f, "{name}[{index}]")?,
+            _ if index.is_empty() => write!(f, "{on_lane}{observable}")?,
+            _ => write!(f, "{on_lane}element [{index}] of {observable}")?,
         }
         write!(f, " is {actual} but should be {expected}")
     }

@@ -163,15 +163,14 @@ impl Obligations<'_, '_, '_> {
         let find_inherited = || {
             let mut races = FxHashSet::default();
             let Ok(()) = for_each_race::<std::convert::Infallible>(prover.world, before, |race| {
-                races.insert(race.violation);
+                races.extend(race.identity());
                 Ok(())
             });
             races
         };
         for_each_race(prover.world, self.after, |race| {
             if !before.has_nested_barrier
-                && !prover.world.mode.overlap
-                && inherited.get_or_init(find_inherited).contains(&race.violation)
+                && race.identity().is_some_and(|race| inherited.get_or_init(find_inherited).contains(&race))
             {
                 return Ok(());
             }

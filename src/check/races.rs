@@ -3,14 +3,14 @@
 //! Each pair of accesses gives a condition on two lanes, two elements and two iterations. Most pairs give none,
 //! because a barrier always separates them, their boxes are apart, or one lane owns each cell in both.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, hash::Hash};
 
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::{
     ir::Span,
-    semantics::{Domain, Element},
+    semantics::{Domain, Element, view::StorageId},
     symbolic::{AccessRecord, Bounds, BoundsIndex, Execution, World},
     term::{Slot, Term, Terms, VarSet},
 };
@@ -19,12 +19,36 @@ use crate::{
 pub struct Race {
     pub violation: Term,
     pub spans: [Span; 2],
+    cells: Cells,
+}
+
+/// What the condition of a race leaves out.
+enum Cells {
+    /// Nothing: it says that the two cells are one.
+    Stated,
+    /// The accesses are to two buffers that may overlap, at any of these coordinates.
+    Across([(StorageId, Vec<Term>); 2]),
+    /// The same for two writes, which are harmless if their values agree.
+    AcrossWrites,
+}
+
+impl Race {
+    /// Two races with one identity happen on the same inputs.
+    pub fn identity(&self) -> Option<impl Hash + Eq + use<>> {
+        match &self.cells {
+            Cells::Stated => Some((self.violation, None)),
+            Cells::Across(cells) => Some((self.violation, Some(cells.clone()))),
+            Cells::AcrossWrites => None,
+        }
+    }
 }
 
 struct Candidate<'e> {
     access: &'e AccessRecord,
     owner: Option<Term>,
     bounds: Bounds,
+    /// The coordinates of all the accesses that it stands for, one after the other.
+    cells: Vec<Term>,
 }
 
 /// Calls `visit` with each way in which two accesses of `execution` may race, until it fails. A barrier that only some
@@ -51,12 +75,7 @@ pub fn for_each_race<E>(
         }
         let mut visit_pair = |first: &Candidate, second: &Candidate, carrier: Option<usize>| {
             let applies = across == (first.access.storage != second.access.storage);
-            let violation = if applies { race(world, first, second, carrier) } else { Term::FALSE };
-            if violation == Term::FALSE {
-                Ok(())
-            } else {
-                visit(Race { violation, spans: [first.access.span, second.access.span] })
-            }
+            applies.then(|| race(world, first, second, carrier)).flatten().map_or(Ok(()), &mut visit)
         };
         // Within one iteration of every loop that the two have in common.
         let mut earlier = Earlier::default();
@@ -92,8 +111,9 @@ pub fn for_each_race<E>(
 /// across buffers that may overlap, where addresses say nothing.
 fn candidates<'e>(world: &World, accesses: &[&'e AccessRecord], across: bool) -> Vec<Candidate<'e>> {
     let d = &world.terms;
-    let (mut owners, mut seen) = (FxHashMap::default(), FxHashSet::default());
-    let candidate = |&access: &&'e AccessRecord| {
+    let (mut owners, mut seen) = (FxHashMap::default(), FxHashMap::default());
+    let mut candidates = Vec::new();
+    for &access in accesses {
         let footprint = &access.footprint;
         // Two accesses need not be in one iteration, so an owner that depends on it tells nothing.
         let find_owner = || footprint.owner(world).filter(|&owner| !d.mentions(owner, VarSet::ITERATIONS));
@@ -111,10 +131,17 @@ fn candidates<'e>(world: &World, accesses: &[&'e AccessRecord], across: bool) ->
             &access.scope.loops,
             barriers,
         );
-        let is_repeat = (across || owner.is_some()) && !seen.insert(key);
-        (!is_repeat).then(|| Candidate { access, owner, bounds: Bounds::around(d, coordinates, VarSet::ALL) })
-    };
-    accesses.iter().filter_map(candidate).collect()
+        let next = candidates.len();
+        let position = if across || owner.is_some() { *seen.entry(key).or_insert(next) } else { next };
+        if position == next {
+            let bounds = Bounds::around(d, coordinates, VarSet::ALL);
+            candidates.push(Candidate { access, owner, bounds, cells: Vec::new() });
+        }
+        if across {
+            candidates[position].cells.extend(&footprint.coordinates);
+        }
+    }
+    candidates
 }
 
 /// Accesses in program order, with the reads apart from the writes.
@@ -143,10 +170,11 @@ impl<'c, 'e> Earlier<'c, 'e> {
     }
 }
 
-/// The condition for `first` and `second` to race. They are in the same iteration of each loop they have in common,
+/// How `first` and `second` may race. They are in the same iteration of each loop they have in common,
 /// or only of those outside the loop at depth `carrier`, in which `second` is later.
-fn race(world: &World, first: &Candidate, second: &Candidate, carrier: Option<usize>) -> Term {
+fn race(world: &World, first: &Candidate, second: &Candidate, carrier: Option<usize>) -> Option<Race> {
     let d = &world.terms;
+    let (first_cells, second_cells) = (&first.cells, &second.cells);
     let (first, second) = (first.access, second.access);
     let common = first.scope.loops.iter().zip(&second.scope.loops).take_while(|(a, b)| a.0 == b.0).count();
     let copy = |var: Term, slot| (var, d.var(slot, d.range(var).greatest + 1));
@@ -164,12 +192,24 @@ fn race(world: &World, first: &Candidate, second: &Candidate, carrier: Option<us
     let happens = |access: &AccessRecord| d.and(access.scope.guard, access.footprint.guard);
     let two_lanes = d.differ(first.scope.lane, other(second.scope.lane));
     let collision = d.all([same_cell, two_lanes, later, happens(first), other(happens(second))]);
-    match first.stored.zip(second.stored).filter(|_| one_storage && collision != Term::FALSE) {
+    let both_stored = first.stored.zip(second.stored);
+    let violation = match both_stored.filter(|_| one_storage && collision != Term::FALSE) {
         // Two writes of the same value are harmless.
         Some((a, b)) => {
             let (a, b) = (a.at(world, &first.footprint.point), b.at(world, &second.footprint.point));
             d.and(collision, d.disagree(a, Element::<Terms> { value: other(b.value), poison: other(b.poison) }))
         }
         None => collision,
-    }
+    };
+    (violation != Term::FALSE).then(|| {
+        let cells = match both_stored {
+            _ if one_storage => Cells::Stated,
+            Some(_) => Cells::AcrossWrites,
+            None => Cells::Across([
+                (first.storage, first_cells.clone()),
+                (second.storage, second_cells.iter().copied().map(other).collect()),
+            ]),
+        };
+        Race { violation, spans: [first.span, second.span], cells }
+    })
 }

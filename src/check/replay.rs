@@ -45,8 +45,9 @@ pub fn replay(pair: &Pair, environment: &Environment, domain: Concrete, budget: 
         return Trial::Agrees;
     }
     let finding = after.fault.clone().map(Finding::Fault);
-    let finding = finding.or_else(|| calls(&before, &after)).or_else(|| results(pair, &before, &after));
-    finding.or_else(|| buffers(pair, &before, &after)).map_or(Trial::Agrees, Trial::Differs)
+    // Where a result repeats a buffer, the store says more than the `return`.
+    let finding = finding.or_else(|| calls(&before, &after)).or_else(|| buffers(pair, &before, &after));
+    finding.or_else(|| results(pair, &before, &after)).map_or(Trial::Agrees, Trial::Differs)
 }
 
 /// Whether `after` is certainly not a value that `before` allows.
@@ -82,7 +83,9 @@ fn calls(before: &Machine, after: &Machine) -> Option<Finding> {
             let signature =
                 |event: &Event| CallSite { name: Signature::of(event.op, event.function).name(), span: event.op.span };
             match events {
-                EitherOrBoth::Both(old, new) if is_same_call(before, old, new) => operands(lane, position, old, new),
+                EitherOrBoth::Both(old, new) if is_same_call(before, old, new) => {
+                    operands(among_others(before, lane), position, old, new)
+                }
                 _ => {
                     let (expected, actual) = events.map_any(signature, signature).left_and_right();
                     Some(Finding::OtherCall { lane, position, expected, actual })
@@ -107,7 +110,12 @@ fn is_same_call(before: &Machine, old: &Event, new: &Event) -> bool {
         && old.operands.iter().zip(&new.operands).all(same_view)
 }
 
-fn operands(lane: u32, position: usize, old: &Event, new: &Event) -> Option<Finding> {
+/// The lane, unless it is the only one.
+fn among_others(machine: &Machine, lane: u32) -> Option<u32> {
+    (machine.lanes.len() > 1).then_some(lane)
+}
+
+fn operands(lane: Option<u32>, position: usize, old: &Event, new: &Event) -> Option<Finding> {
     old.operands.iter().zip(&new.operands).enumerate().find_map(|(operand, ((datum, old_cells), (_, new_cells)))| {
         let ty = &old.function.values[old.op.operands[operand]];
         let shape = match datum {
@@ -132,6 +140,7 @@ fn results(pair: &Pair, before: &Machine, after: &Machine) -> Option<Finding> {
         pair.before.function.results.iter().enumerate().find_map(|(number, ty)| {
             let (element, expected, actual) =
                 first_difference(ty.element(), ty.shape(), old.returned[number].cells(), new.returned[number].cells())?;
+            let lane = among_others(before, lane);
             let (before, after) = (origin(pair.before, number), origin(pair.after, number));
             Some(Finding::Mismatch(Mismatch {
                 observable: Observable::Result(number),
@@ -159,7 +168,7 @@ fn buffers(pair: &Pair, before: &Machine, after: &Machine) -> Option<Finding> {
         Some(Finding::Mismatch(Mismatch {
             observable: Observable::Buffer(buffer.name.clone()),
             element: before.memory.allocation(id).place(position).element,
-            lane: new_writer.or(old_writer).map_or(0, |site| site.lane),
+            lane: among_others(before, new_writer.or(old_writer).map_or(0, |site| site.lane)),
             expected: Scalar::of(ty, old),
             actual: Scalar::of(ty, new),
             before: span(old_writer),

@@ -19,7 +19,7 @@ use crate::{
     semantics::Domain,
     solver::{self, Answer},
     symbolic::{Execution, Input, World},
-    term::{Symbol, Term, TermMap},
+    term::{Symbol, Term, TermMap, Terms},
 };
 
 /// The most restrictions to show.
@@ -62,9 +62,24 @@ pub fn find(pair: &Pair, prover: &Prover, before: &Execution) -> Witness {
         Input::Size(id, axis) => Some(format!("dim({}, {axis})", pair.launch.buffers[id].name)),
         _ => None,
     };
-    let restrictions =
-        demands.into_iter().filter_map(|demand| describe(world, demand, &name)).take(MAX_RESTRICTIONS).collect();
-    Witness { found, candidate, restrictions }
+    let described = demands.into_iter().filter_map(|demand| Some((demand, describe(world, demand, &name)?)));
+    let mut shown: Vec<_> = described.take(MAX_RESTRICTIONS).collect();
+    drop_redundant(&mut shown, |own, other| implies(&world.terms, other.0, own.0));
+    Witness { found, candidate, restrictions: shown.into_iter().map(|(_, text)| text).collect() }
+}
+
+fn implies(d: &Terms, premise: Term, conclusion: Term) -> bool {
+    solver::contradictory(d, premise, &[d.not(conclusion)])
+}
+
+/// Drops each item that adds nothing to another one that is kept.
+fn drop_redundant<T>(items: &mut Vec<T>, adds_nothing_to: impl Fn(&T, &T) -> bool) {
+    for position in (0..items.len()).rev() {
+        let own = items.remove(position);
+        if !items.iter().any(|other| adds_nothing_to(&own, other)) {
+            items.insert(position, own);
+        }
+    }
 }
 
 /// The facts about the first and last elements, in the first and last iterations.
@@ -94,13 +109,7 @@ fn describe(world: &World, demand: Term, name: &dyn Fn(Symbol) -> Option<String>
     let d = &world.terms;
     let mut alternatives: Vec<Term> = d.conjuncts(d.not(demand)).into_iter().map(|part| d.not(part)).collect();
     alternatives.truncate(6);
-    // An alternative that implies another adds nothing.
-    for position in (0..alternatives.len()).rev() {
-        let own = alternatives[position];
-        if alternatives.iter().any(|&other| other != own && solver::contradictory(d, own, &[d.not(other)])) {
-            alternatives.remove(position);
-        }
-    }
+    drop_redundant(&mut alternatives, |&own, &other| implies(d, own, other));
     let is_complete = d.conjuncts(d.not(demand)).len() <= 6 && !solver::contradictory(d, d.not(demand), &[]);
     let spell = |&alternative: &Term| {
         let parts = d.conjuncts(alternative).into_iter().map(|part| d.display_condition(part, name));

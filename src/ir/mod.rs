@@ -24,6 +24,7 @@ pub use op::{AffineOp, Combiner, Constant, Extent, MemRefOp, Op, OpKind, Shuffle
 pub use scalar_op::{Cast, FastMath, FloatOp, FloatPredicate, IntFlags, IntOp, IntPredicate, ScalarOp};
 pub use tile::{
     Audit, Breach, Constraint, Definition, DefinitionOperands, Origin, Space, Stage, Target, TileOp, Tiling,
+    leading_carries,
 };
 pub use types::{FloatFormat, MemRefType, MemorySpace, ScalarType, Shape, StridedLayout, Type, VectorType};
 pub use verify::{IllFormed, verify};

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use strum::{Display, EnumIter, EnumString, VariantNames};
 
-use super::{Extent, Op, Span, Value, Values};
+use super::{Extent, Op, OpKind, Span, Value, Values};
 
 /// How far memory has been assigned, and so what placements and yields mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString, serde::Serialize)]
@@ -225,4 +225,12 @@ impl DefinitionOperands<'_> {
         let Self { source, position, valid, buffer, offset, constrained } = self;
         [source.as_slice(), position, valid, buffer.as_slice(), offset.as_slice(), constrained].concat().into()
     }
+}
+
+/// The carries at the start of `ops`.
+pub fn leading_carries(ops: &[Op]) -> impl Iterator<Item = (&Op, &Definition)> {
+    ops.iter().map_while(|op| match &op.kind {
+        OpKind::Tile(TileOp::Define(definition)) if definition.origin == Origin::Carry => Some((op, &**definition)),
+        _ => None,
+    })
 }

@@ -56,10 +56,6 @@ pub struct Arenas {
     view_ops: Vec<Op>,
 }
 
-pub fn byte_count(ty: &Type) -> i64 {
-    ty.shape().iter().product::<i64>() * i64::from(ty.element().bytes())
-}
-
 pub fn memref(shape: &[i64], element: ScalarType) -> Type {
     let shape = shape.iter().copied().map(Some).collect();
     Type::MemRef(Arc::new(MemRefType { shape, element, layout: None, space: Default::default() }))
@@ -121,8 +117,8 @@ impl Arenas {
             _ => (Base::Buffer(buffer), bytes),
         };
         let bytes = match definition.offset? {
-            Extent::Static(start) => clamped(start)..clamped(start) + byte_count(ty),
-            Extent::Dynamic => 0..limit.max(byte_count(ty)),
+            Extent::Static(start) => clamped(start)..clamped(start) + ty.tile_bytes(),
+            Extent::Dynamic => 0..limit.max(ty.tile_bytes()),
         };
         Some((base, bytes, ty.element().bytes().into()))
     }

@@ -5,15 +5,14 @@
 //! changes nothing, and it shows the prover what those bytes hold as a carried value, which it can relate to BEFORE's.
 
 use super::{Location, Lowering, Placed, Purpose};
-use crate::ir::{Block, Op, OpKind, Origin, Stage, TileOp, Value, builder::ValueList};
+use crate::ir::{Block, Op, OpKind, Stage, TileOp, Value, builder::ValueList, leading_carries};
 
 /// For each value that an edge leads to, where it lies if it is a placed tile.
 type Targets = Vec<Option<Location>>;
 
-/// The [`Origin::Carry`] definitions that `ops` start with, and the other ops.
-pub(super) fn leading_carries(ops: &[Op]) -> (&[Op], &[Op]) {
-    let is_carry = |op: &&Op| matches!(&op.kind, OpKind::Tile(TileOp::Define(tile)) if tile.origin == Origin::Carry);
-    ops.split_at(ops.iter().take_while(is_carry).count())
+/// The carries that `ops` start with, and the other ops.
+pub(super) fn split_carries(ops: &[Op]) -> (&[Op], &[Op]) {
+    ops.split_at(leading_carries(ops).count())
 }
 
 impl Lowering {
@@ -32,7 +31,7 @@ impl Lowering {
         let results = self.targets(&op.results, result_carries, initial);
         let counters = usize::from(matches!(op.kind, OpKind::For { .. }));
         let heads: Vec<Targets> = (op.regions.iter())
-            .map(|region| self.targets(&region.arguments[counters..], leading_carries(&region.ops).0, initial))
+            .map(|region| self.targets(&region.arguments[counters..], split_carries(&region.ops).0, initial))
             .collect();
         let is_loop = op.kind != OpKind::If;
         self.builder.span = op.span;
@@ -41,7 +40,7 @@ impl Lowering {
             // Each region of a loop hands over to the next, and the last to the first.
             let next = if is_loop { &heads[(number + 1) % heads.len()] } else { &results };
             self.nested(region, |this| {
-                let (carries, rest) = leading_carries(&region.ops);
+                let (carries, rest) = split_carries(&region.ops);
                 let arguments = &region.arguments[counters..];
                 this.arrive(arguments, &heads[number], true);
                 this.bind(arguments, &heads[number], carries);

@@ -2,7 +2,7 @@
 
 use super::{
     Location, Lowering, Placed,
-    arena::{allocate, byte_count, clamped, memref},
+    arena::{allocate, clamped, memref},
     swapped,
 };
 use crate::ir::{
@@ -139,7 +139,7 @@ impl Lowering {
                 self.builder.append(OpKind::Scalar(ScalarOp::Select), &[mask, source, rest], [ty.clone()])
             }
             Origin::Transpose => self.oriented(source, true),
-            Origin::Reshape if from.element().bits() == ty.element().bits() && byte_count(&from) == byte_count(ty) => {
+            Origin::Reshape if from.element().bits() == ty.element().bits() && from.tile_bytes() == ty.tile_bytes() => {
                 let shaped = self.builder.append(
                     OpKind::Vector(VectorOp::ShapeCast),
                     &[source],
@@ -169,7 +169,7 @@ impl Lowering {
     fn spill(&mut self, tile: Value, ty: &Type) -> Value {
         let types = [self.builder.values[tile].clone(), ty.clone()];
         let cell_bytes = i64::from(types[0].element().bytes().min(ty.element().bytes()));
-        let memory = allocate(&mut self.builder, byte_count(&types[0]).max(byte_count(ty)) / cell_bytes, cell_bytes);
+        let memory = allocate(&mut self.builder, types[0].tile_bytes().max(ty.tile_bytes()) / cell_bytes, cell_bytes);
         let zero = self.builder.constant(Type::INDEX, 0);
         let view = |ty: Type| {
             self.builder.append(OpKind::MemRef(MemRefOp::View), &[memory, zero], [memref(ty.shape(), ty.element())])

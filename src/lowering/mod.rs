@@ -109,7 +109,7 @@ impl Lowering {
                 OpKind::Tile(TileOp::Define(definition)) => self.define(op, definition),
                 OpKind::Tile(_) => {}
                 OpKind::For { .. } | OpKind::While | OpKind::If if self.is_placing() => {
-                    let (carries, rest) = carry::leading_carries(rest);
+                    let (carries, rest) = carry::split_carries(rest);
                     ops = rest;
                     stacker::maybe_grow(64 << 10, 1 << 20, || self.control(op, carries));
                 }

@@ -3,7 +3,7 @@
 
 use super::{
     Location, Lowering,
-    arena::{Buffer, byte_count, clamped},
+    arena::{Buffer, clamped},
     define::Statement,
 };
 use crate::ir::{
@@ -82,7 +82,7 @@ impl Lowering {
         else {
             return;
         };
-        let size = byte_count(&statement.ty);
+        let size = statement.ty.tile_bytes();
         let end = start.clone().plus(Formula::Constant(size));
         let tile = match start {
             Formula::Constant(start) => format!("`{name}` takes bytes {start}..{}", start + size),

@@ -11,6 +11,8 @@ use itertools::Itertools;
 pub struct Pair {
     /// The stem of its files.
     pub name: String,
+    /// The compiler's pass that made it.
+    pub pass: String,
     /// `equivalent`, `equivalent-reassoc`, or the kind of the fault.
     pub expected: String,
     /// The tool, its version and its options, then `;` and any edit.
@@ -38,10 +40,11 @@ impl Pair {
 pub fn pairs(corpus: &str) -> Vec<Pair> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data").join(corpus);
     let manifest = fs::read_to_string(folder.join("manifest.tsv")).unwrap();
+    let extension = if corpus == "pypto" { "py" } else { "mlir" };
     let pair = |row: &str| {
-        let (name, _pass, expected, origin) = row.split('\t').map(str::to_owned).next_tuple().unwrap();
-        let [before, after] = ["before", "after"].map(|side| folder.join(format!("{name}.{side}.mlir")));
-        Pair { name, expected, origin, before, after }
+        let (name, pass, expected, origin) = row.split('\t').map(str::to_owned).next_tuple().unwrap();
+        let [before, after] = ["before", "after"].map(|side| folder.join(format!("{name}.{side}.{extension}")));
+        Pair { name, pass, expected, origin, before, after }
     };
     manifest.lines().skip(1).map(pair).collect()
 }

@@ -1,6 +1,6 @@
 //! The passes on PyPTO's own inputs, beside what PyPTO makes of them.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{collections::BTreeMap, fs};
 
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -10,7 +10,11 @@ use tilecert::{
     ir::{Body, OpKind, Space, Stage, TileOp},
 };
 
-use crate::{BOTH, attempt, bytes_and_moves, common::mlir_opt, report};
+use crate::{
+    BOTH, attempt, bytes_and_moves,
+    common::{corpus::pairs, mlir_opt},
+    report,
+};
 
 struct Dumps {
     name: String,
@@ -20,13 +24,9 @@ struct Dumps {
 }
 
 fn dumps(pass: &str) -> Vec<Dumps> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/pypto");
-    let read = |file: &str| fs::read_to_string(folder.join(file)).unwrap();
-    let manifest = read("manifest.tsv");
-    let rows = manifest.lines().filter_map(|row| row.split('\t').next_tuple()).filter(|&(_, own, _)| own == pass);
-    let dumps = rows.map(|(name, _, expected)| {
-        let [before, after] = ["before", "after"].map(|side| read(&format!("{name}.{side}.py")));
-        Dumps { name: name.to_owned(), is_right: expected == "equivalent", before, after }
+    let dumps = pairs("pypto").into_iter().filter(|pair| pair.pass == pass).map(|pair| {
+        let [before, after] = [&pair.before, &pair.after].map(|path| fs::read_to_string(path).unwrap());
+        Dumps { is_right: pair.is_equivalent(), name: pair.name, before, after }
     });
     dumps.collect()
 }

@@ -26,10 +26,7 @@ pub fn check(site: Site<'_>, op: &TileOp) -> Checked {
             check_bytes("size", *bytes).and(check_bytes("start", start.unwrap_or(0)))
         }
         TileOp::Define(definition) => check_definition(site, definition),
-        TileOp::Forbid(..) | TileOp::Audit(_) => {
-            require!(false, "belongs in lowered programs only");
-            Ok(())
-        }
+        TileOp::Forbid(..) | TileOp::Audit(_) => Err(Defect::Broken("belongs in lowered programs only".to_owned())),
     }
 }
 

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     ir::{
         Block, Constant, Constraint, Definition, Extent, Op, OpKind, Origin, Space, Stage, TileOp, Unsupported, Value,
-        Values,
+        Values, leading_carries,
     },
     limits::Deadline,
     passes::PassError,
@@ -46,14 +46,6 @@ struct Survey<'a> {
     constants: FxHashMap<Value, i64>,
     /// How many ops have been visited.
     sites: usize,
-}
-
-/// The carries at the start of `ops`.
-fn leading_carries(ops: &[Op]) -> impl Iterator<Item = (&Op, &Definition)> {
-    ops.iter().map_while(|op| match &op.kind {
-        OpKind::Tile(TileOp::Define(definition)) if definition.origin == Origin::Carry => Some((op, &**definition)),
-        _ => None,
-    })
 }
 
 impl Survey<'_> {
