@@ -9,12 +9,13 @@ use crate::{
 struct Measured {
     pair: Pair,
     check: Cost,
-    /// None if another version of MLIR made the pair.
+    /// None unless `mlir-opt` 22 made the pair.
     pass: Option<Cost>,
 }
 
 fn measure(pair: Pair) -> Measured {
-    let check = Job::Process(Work::Check { before: pair.before.clone(), after: pair.after.clone() }).measure();
+    let (before, after, pass) = (pair.before.clone(), pair.after.clone(), pair.pass.clone());
+    let check = Job::Process(Work::Check { before, after, pass }).measure();
     assert_eq!(check.status, i32::from(!pair.is_equivalent()), "{} has the wrong verdict", pair.name);
     let pass = pair.mlir_opt_22_options().map(|options| Job::MlirOpt { file: pair.before.clone(), options }.measure());
     assert!(pass.is_none_or(|pass| pass.status == 0), "mlir-opt-22 fails on {}", pair.name);
@@ -26,13 +27,20 @@ fn median(mut values: Vec<f64>) -> f64 {
     values[values.len() / 2]
 }
 
-pub fn report(corpus: &str) {
-    let all = Vec::from_iter(pairs(corpus).into_iter().map(measure));
+pub fn report() {
+    let warp = Vec::from_iter(pairs("warp").into_iter().map(measure));
+    let placements = pairs("pypto").into_iter().filter(|pair| pair.pass != "ExpandMixedKernel");
+    compare("warp", &warp, &warp);
+    compare("pypto", &Vec::from_iter(placements.map(measure)), &warp);
+}
+
+/// The yardstick of every corpus is `mlir-opt` on the warp pairs.
+fn compare(corpus: &str, all: &[Measured], warp: &[Measured]) {
     table::heading(&format!("The {corpus} corpus"), &["Figure", "tilecert", "mlir-opt-22", "Result", "Target"]);
     for (figure, is_equivalent, target) in [("proof", true, 0.5), ("refutation", false, 1.0)] {
-        let group = all.iter().filter(|each| each.pair.is_equivalent() == is_equivalent);
-        let times = group.filter_map(|each| Some((each.check.milliseconds, each.pass?.milliseconds)));
-        let (ours, theirs): (Vec<_>, Vec<_>) = times.unzip();
+        let is_in_group = |each: &&Measured| each.pair.is_equivalent() == is_equivalent;
+        let ours = Vec::from_iter(all.iter().filter(is_in_group).map(|each| each.check.milliseconds));
+        let theirs = Vec::from_iter(warp.iter().filter(is_in_group).filter_map(|each| Some(each.pass?.milliseconds)));
         let (count, ours, theirs) = (ours.len(), median(ours), median(theirs));
         table::row(&[
             format!("Median {figure} ({count} pairs)"),

@@ -11,7 +11,7 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use tilecert::{Assume, CheckOptions, Pass, limits::Deadline};
+use tilecert::{Assume, CheckOptions, Pass, frontend::stages, limits::Deadline};
 use wait4::Wait4;
 
 use crate::common::pipe;
@@ -25,8 +25,8 @@ const ENOUGH: Duration = Duration::from_secs(2);
 /// Something that tilecert does, under `no-alias` and `reassoc`.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Work {
-    Check { before: PathBuf, after: PathBuf },
-    Opt { file: PathBuf, pass: String },
+    Check { before: PathBuf, after: PathBuf, pass: String },
+    Opt { file: PathBuf, passes: Vec<String> },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -84,8 +84,8 @@ fn repeat(mut run: impl FnMut() -> (i32, u64)) -> Cost {
 fn command(work: &Work) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_tilecert"));
     match work {
-        Work::Check { before, after } => command.arg("check").args([before, after]),
-        Work::Opt { file, pass } => command.args(["opt", "--passes", pass]).arg(file),
+        Work::Check { before, after, pass } => command.args(["check", "--pass", pass]).args([before, after]),
+        Work::Opt { file, passes } => command.args(["opt", "--passes", &passes.join(",")]).arg(file),
     };
     command.args(["--assume", "no-alias,reassoc", "--timeout", &TIMEOUT.as_secs().to_string()]);
     command
@@ -101,19 +101,22 @@ fn of_process(command: &mut Command) -> Cost {
 }
 
 fn of_library(work: &Work) -> Cost {
+    let mut stages = None;
     let is_proved: Box<dyn Fn(&CheckOptions) -> bool> = match work {
-        Work::Check { before, after } => {
+        Work::Check { before, after, pass } => {
+            stages = stages::around(pass);
             let [before, after] = [before, after].map(|path| fs::read(path).unwrap());
             Box::new(move |options| tilecert::check(&before, &after, options).unwrap().verdict().is_proved())
         }
-        Work::Opt { file, pass } => {
-            let (source, pass): (_, Pass) = (fs::read(file).unwrap(), pass.parse().unwrap());
-            Box::new(move |options| tilecert::optimize(&source, &[pass], options).unwrap().output().is_some())
+        Work::Opt { file, passes } => {
+            let source = fs::read(file).unwrap();
+            let passes: Vec<Pass> = passes.iter().map(|pass| pass.parse().unwrap()).collect();
+            Box::new(move |options| tilecert::optimize(&source, &passes, options).unwrap().output().is_some())
         }
     };
     let (assume, baseline) = (Assume { no_alias: true, reassoc: true }, own_peak());
     let cost = repeat(|| {
-        let options = CheckOptions { assume, deadline: Deadline::after(TIMEOUT), ..CheckOptions::default() };
+        let options = CheckOptions { assume, stages, deadline: Deadline::after(TIMEOUT), ..CheckOptions::default() };
         (i32::from(!is_proved(&options)), 0)
     });
     Cost { megabytes: (own_peak() - baseline) / 1e3, ..cost }

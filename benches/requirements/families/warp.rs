@@ -1,42 +1,29 @@
-//! Seeded programs of any size, each with a correct transformation of it.
+//! Kernels in a warp region, and their distribution.
 
 use fastrand::Rng;
 use itertools::Itertools;
 use tilecert::Pass;
 
+use super::{SEED, Size, Suite};
 use crate::common::mlir_opt;
 
-const SEED: u64 = 1;
 const LANES: usize = 32;
 
-#[derive(Clone, Copy)]
-pub struct Size {
-    /// About how many ops BEFORE has.
-    pub ops: usize,
-    /// The elements of a tile.
-    pub elements: usize,
-}
-
-pub struct Family {
-    pub name: &'static str,
-    /// The pass that `opt` runs on BEFORE.
-    pub pass: Pass,
-    /// Gives BEFORE and AFTER.
-    pub generate: fn(Size) -> [String; 2],
-}
-
-const fn warp(name: &'static str, generate: fn(Size) -> [String; 2]) -> Family {
-    Family { name, pass: Pass::DistributeWarp, generate }
-}
-
-pub const ALL: [Family; 5] = [
-    // `mlir-opt` takes quadratic time on a chain.
-    warp("elementwise chain", |size| distributed_by_generator(size, elementwise_chain)),
-    warp("reads and writes", |size| distributed_by_mlir(size, reads_and_writes)),
-    warp("masked transfers", |size| distributed_by_mlir(size, masked_transfers)),
-    warp("reductions", |size| distributed_by_mlir(size, reductions)),
-    warp("loops", |size| distributed_by_mlir(size, loops)),
-];
+pub const SUITE: Suite = Suite {
+    name: "warp",
+    extension: "mlir",
+    imitates: "test-vector-warp-distribute",
+    passes: &[Pass::DistributeWarp],
+    tiles: [64, 65536],
+    families: &[
+        // `mlir-opt` takes quadratic time on a chain.
+        ("elementwise chain", |size| distributed_by_generator(size, elementwise_chain)),
+        ("reads and writes", |size| distributed_by_mlir(size, reads_and_writes)),
+        ("masked transfers", |size| distributed_by_mlir(size, masked_transfers)),
+        ("reductions", |size| distributed_by_mlir(size, reductions)),
+        ("loops", |size| distributed_by_mlir(size, loops)),
+    ],
+};
 
 /// Writes the body of a kernel, which sees `%A`, `%B`, `%n`, and `%first`, the first column that it works on.
 type Body = fn(&mut Kernel) -> String;
