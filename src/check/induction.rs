@@ -173,7 +173,8 @@ impl Guesses {
             let scope = if leader.entry.count == follower.entry.count { &follower.body } else { &follower.entry.scope };
             for &storage in &guess.shared {
                 let [old, new] = [leader, follower].map(|side| side.memory(storage).expect("both loops write it").end);
-                if check.memory(old, new, &scope.uniform, Use::Assumed).is_err() {
+                let extent = follower.entry.extent(storage).expect("it writes it");
+                if check.memory(old, new, extent, &scope.uniform, Use::Assumed).is_err() {
                     lessons.memories.insert((guess.key, storage));
                     all_hold = false;
                 }
@@ -316,9 +317,12 @@ impl<'a> Guide<'a> for Follower<'_, '_, 'a> {
                 guess.carries[position] = CarryPlan::Follow(other, split);
             }
         }
-        for own in entry.memories.iter().filter(|own| !self.lessons.memories.contains(&(guess.key, own.storage))) {
-            let theirs = leader.memory(own.storage);
-            if theirs.is_some_and(|theirs| check.memory(theirs.entry, *own, &scope.uniform, Use::Assumed).is_ok()) {
+        for (own, extent) in entry.memories.iter().zip(&entry.extents) {
+            let theirs =
+                leader.memory(own.storage).filter(|_| !self.lessons.memories.contains(&(guess.key, own.storage)));
+            if theirs
+                .is_some_and(|theirs| check.memory(theirs.entry, *own, extent, &scope.uniform, Use::Assumed).is_ok())
+            {
                 guess.shared.push(own.storage);
             }
         }

@@ -78,7 +78,12 @@ struct Pair<'a> {
 
 /// Checks that the program in `after` refines the one in `before`.
 pub fn check(before: &[u8], after: &[u8], options: &CheckOptions) -> Result<Report, CheckError> {
-    match (read_side(Side::Before, before, options)?, read_side(Side::After, after, options)?) {
+    let (read_before, read_after) =
+        (|| read_side(Side::Before, before, options), || read_side(Side::After, after, options));
+    let is_worth_a_thread = before.len().min(after.len()) > 1 << 16;
+    let (before, after) =
+        if is_worth_a_thread { rayon::join(read_before, read_after) } else { (read_before(), read_after()) };
+    match (before?, after?) {
         (Ok(before), Ok(after)) => check_modules(&before, &after, options),
         (Err(verdict), _) | (_, Err(verdict)) => Ok(Report::of_file(verdict)),
     }

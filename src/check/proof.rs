@@ -27,7 +27,7 @@ use crate::{
         launch::Side,
         view::{StorageId, View},
     },
-    symbolic::{Event, Execution, Halt, Mode, World, execute},
+    symbolic::{Event, Execution, Halt, Mode, World, Written, execute},
     term::{Abandoned, Term},
 };
 
@@ -246,7 +246,8 @@ impl Obligations<'_, '_, '_> {
         }
         let is_observable = |(id, buffer): &(StorageId, &Buffer)| buffer.compared || world.overlapping().contains(id);
         for (id, buffer) in self.pair.launch.buffers.iter().filter(is_observable) {
-            let outcome = check.memory(world.now(Side::Before, id), world.now(Side::After, id), &[], Use::Final);
+            let [before, after] = [Side::Before, Side::After].map(|side| world.now(side, id));
+            let outcome = check.memory(before, after, &Written::Anywhere, &[], Use::Final);
             self.note(outcome, || format!("{} ends up the same", buffer.name))?;
         }
         Ok(())

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     semantics::{Domain, Element},
-    symbolic::{Moment, Point},
+    symbolic::{Moment, Point, Written},
     term::{Term, Terms},
 };
 
@@ -71,14 +71,21 @@ impl<'w, 'a> Refinement<'w, 'a> {
         [structural, d.or(after.poison, d.differ(before.value, after.value))].map(|fails| d.and(matters, fails))
     }
 
-    /// Proves that every cell of `after` is what `before`'s allows, wherever all of `given` hold.
-    pub fn memory(&self, before: Moment, after: Moment, given: &[Term], usage: Use) -> Result<(), Unproved> {
+    /// Proves that every cell in `part` of `after` is what `before`'s allows, wherever all of `given` hold.
+    pub fn memory(
+        &self,
+        before: Moment,
+        after: Moment,
+        part: &Written,
+        given: &[Term],
+        usage: Use,
+    ) -> Result<(), Unproved> {
         let (world, d) = (self.prover.world, &self.prover.world.terms);
-        world.differences(before, after, given).into_iter().try_for_each(|footprint| {
+        world.differences(before, after, part, given).into_iter().try_for_each(|footprint| {
             self.on_lanes(footprint.point.lane, usage, |lane| {
-                let part = footprint.at(d, Point { lane, ..footprint.point.clone() });
-                let [before, after] = [before, after].map(|moment| world.read(moment, &part.coordinates, given));
-                (d.all(given.iter().copied().chain([part.guard])), before, after)
+                let cells = footprint.at(d, Point { lane, ..footprint.point.clone() });
+                let [before, after] = [before, after].map(|moment| world.read(moment, &cells.coordinates, given));
+                (d.all(given.iter().copied().chain([cells.guard])), before, after)
             })
         })
     }

@@ -43,11 +43,16 @@ pub struct LoopEntry<'a> {
     /// The storage that it may write.
     pub memories: Vec<Moment>,
     /// The part of each that it may write.
-    extents: Vec<Written>,
+    pub extents: Vec<Written>,
     pub time: usize,
 }
 
 impl LoopEntry<'_> {
+    /// The part of `storage` that it may write, if any.
+    pub fn extent(&self, storage: StorageId) -> Option<&Written> {
+        self.memories.iter().position(|memory| memory.storage == storage).map(|position| &self.extents[position])
+    }
+
     /// Whether it is a `for` whose body yields this carried value as it was given.
     pub fn is_invariant(&self, position: usize) -> bool {
         let body = &self.op.regions[0];
@@ -59,7 +64,7 @@ pub struct LoopPlan<'p, 'a> {
     /// A loop of the other side that runs the same iterations.
     pub partner: Option<&'p Loop<'a>>,
     pub carries: Vec<CarryPlan>,
-    /// The storage that holds what it does in the partner.
+    /// The storage that holds what it does in the partner, in the part that this loop may write.
     pub shared: Vec<StorageId>,
 }
 

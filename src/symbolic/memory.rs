@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{
-    Bounds, BoundsIndex, Footprint, Input, Point, Scope, TileId, World, footprint::any_coordinate, inputs::range_of,
-    overlap::Overlap, tile::Unknown, written::Written,
+    Bounds, BoundsIndex, Footprint, Input, Point, Scope, TileId, World, inputs::range_of, overlap::Overlap,
+    tile::Unknown, written::Written,
 };
 use crate::{
     ir::{Constant, ScalarType},
@@ -19,7 +19,7 @@ use crate::{
         tile::constant_element,
         view::{Cells, StorageId},
     },
-    term::{Slot, Term, Terms, VarSet, recurse},
+    term::{Term, Terms, VarSet, recurse},
 };
 
 /// One storage of one side, after the first `length` entries of its list.
@@ -244,10 +244,10 @@ impl World<'_> {
             .filter(|hit| hit.0 != Term::FALSE)
     }
 
-    /// Footprints that cover every cell in which two states of one storage can differ, those of `after` first.
+    /// Footprints that cover every cell of `part` in which two states of one storage can differ, those of `after` first.
     /// The guard of each of `before`'s leaves out what one of `after`'s plainly covers. A cell that is
     /// written through an overlapping buffer is left to the footprints of that one.
-    pub fn differences(&self, before: Moment, after: Moment, given: &[Term]) -> Vec<Footprint> {
+    pub fn differences(&self, before: Moment, after: Moment, part: &Written, given: &[Term]) -> Vec<Footprint> {
         let d = &self.terms;
         let logs = self.logs.borrow();
         let [(old_log, old_start, old_backdrop), (new_log, new_start, new_backdrop)] = [before, after].map(|moment| {
@@ -264,12 +264,7 @@ impl World<'_> {
         });
 
         if old_backdrop != new_backdrop || old_backdrop == Backdrop::Mixed || old_log.initial != new_log.initial {
-            let coordinates: SmallVec<_> = (0..new_log.rank).map(|k| any_coordinate(d, Slot::Axis(k))).collect();
-            return vec![Footprint {
-                point: Point { lane: d.int(0), index: coordinates.clone() },
-                coordinates,
-                guard: Term::TRUE,
-            }];
+            return part.footprints(d, new_log.rank);
         }
         let written = |entry: &Entry| match entry {
             Entry::Write { footprint, conditions, .. } => Some(Footprint {

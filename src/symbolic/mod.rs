@@ -32,6 +32,7 @@ pub use loops::{CarryPlan, Guide, Loop, LoopEntry, LoopPlan};
 pub use memory::{Moment, Stored};
 pub use scope::Scope;
 pub use tile::TileId;
+pub use written::Written;
 
 use crate::{
     limits::Deadline,

@@ -5,14 +5,18 @@ use std::{collections::BTreeMap, rc::Rc};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::execute::{Executor, Frame, Symbolic};
+use super::{
+    Footprint, Point,
+    execute::{Executor, Frame, Symbolic},
+    footprint::any_coordinate,
+};
 use crate::{
     ir::{Access, MemRefOp, Op, OpKind, Value},
     semantics::{
-        Domain,
+        Domain, Index,
         view::{StorageId, View},
     },
-    term::{Range, Term, Terms},
+    term::{Range, Slot, Term, Terms},
 };
 
 /// The part of one storage that may be written.
@@ -35,6 +39,23 @@ impl Written {
             joins
         });
         Self::Within(ranges.into())
+    }
+
+    /// Its cells, in a storage of this rank.
+    pub(super) fn footprints(&self, d: &Terms, rank: usize) -> Vec<Footprint> {
+        let footprint = |last: Option<&Range>| {
+            let mut index: Index<Terms> = (0..rank).map(|axis| any_coordinate(d, Slot::Axis(axis))).collect();
+            let mut coordinates = index.clone();
+            if let Some((range, axis)) = last.zip(rank.checked_sub(1)) {
+                index[axis] = d.var(Slot::Axis(axis), range.greatest - range.least + 1);
+                coordinates[axis] = d.add(d.int(range.least), index[axis]);
+            }
+            Footprint { point: Point { lane: d.int(0), index }, coordinates, guard: Term::TRUE }
+        };
+        match self {
+            Self::Anywhere => vec![footprint(None)],
+            Self::Within(ranges) => ranges.iter().map(Some).map(footprint).collect(),
+        }
     }
 
     /// Whether it includes the cell at `coordinates`.
