@@ -56,7 +56,9 @@ impl Search<'_, '_> {
     }
 
     fn among(&self, environments: impl Iterator<Item = Environment>, steps: u64) -> Option<Counterexample> {
-        let mut budget = Budget { steps, deadline: self.deadline };
+        // On-chip memory bounds what a tile program holds, and its loops cannot be shortened by choosing an input.
+        let is_long = steps == MANY_STEPS && self.pair.before.function.tiling.is_some();
+        let mut budget = Budget { steps: if is_long { 4 * steps } else { steps }, deadline: self.deadline };
         for environment in environments.take_while(|_| self.deadline.check().is_ok()) {
             let before = budget.steps;
             match replay(self.pair, &environment, self.domain(), &mut budget) {

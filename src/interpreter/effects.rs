@@ -45,8 +45,17 @@ impl Port<'_, '_> {
     }
 
     /// Writes `stored` to the element whose first cell is at `address`, or reads that element.
+    #[inline]
     fn transfer(&mut self, view: &View<Number>, address: i64, stored: Option<Cell>) -> Result<Element<Concrete>, Stop> {
         let d = Concrete::default();
+        if view.cells.per_element() == 1 {
+            return match stored {
+                Some(cell) => self.memory.write(view.storage, address, cell, self.site).map(|()| cell.into()),
+                None => {
+                    self.memory.read(view.storage, address, self.site).map(|cell| view.cells.join(&d, |_| cell.into()))
+                }
+            };
+        }
         let Some(stored) = stored.map(Element::from) else {
             let element = view.cells.join(&d, |cell| self.read_cell(view, address + i64::from(cell)));
             return self.checked(element);

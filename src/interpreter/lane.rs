@@ -139,13 +139,18 @@ pub struct OperandData<'a> {
 }
 
 /// The element at `index` of a tile of this shape; anything if the index is outside.
+#[inline]
 pub fn element_of(datum: &Datum, shape: &[i64], index: &[Number]) -> Element<Concrete> {
     let step = |sum: i64, (i, &extent): (&Number, &i64)| sum.wrapping_mul(extent).wrapping_add(i.value as i64);
     let position = index.iter().zip(shape).fold(0, step);
     let element: Element<Concrete> = datum.cells().get(position as usize).copied().unwrap_or_default().into();
+    if index.iter().all(|i| i.doubt.is_none()) { element } else { doubted_by(index, element) }
+}
+
+#[cold]
+fn doubted_by(index: &[Number], element: Element<Concrete>) -> Element<Concrete> {
     let d = Concrete::default();
-    let doubted = index.iter().filter(|i| !i.doubt.is_none());
-    doubted.fold(element, |element, &i| d.branch(d.equal(i, i), || element, || element))
+    index.iter().fold(element, |element, &i| d.branch(d.equal(i, i), || element, || element))
 }
 
 impl Operands<Concrete> for OperandData<'_> {

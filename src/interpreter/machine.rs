@@ -11,10 +11,11 @@ use super::{
     environment::{Environment, Source},
     fault::{Fault, FaultCause, Site, Stop},
     lane::{Activation, Datum, Lane, Status},
+    matmul,
     memory::Memory,
 };
 use crate::{
-    ir::{Op, OpKind, Span, TileOp, Type, VectorOp},
+    ir::{Op, OpKind, Span, TileOp, Type, Value, VectorOp},
     limits::Deadline,
     semantics::{
         Domain, Element, Index, Operands,
@@ -212,11 +213,17 @@ impl<'a> Machine<'a> {
         let d = self.domain;
         let activation = self.lanes[lane].top();
         let (types, operands) = (&activation.function.values, activation.operands(d));
-        // A reduction's work lies in its operand.
-        let first_size = op.operands.first().map_or(0, |&operand| activation.get(operand).cells().len() as u64);
-        let columns =
-            if op.kind == OpKind::Vector(VectorOp::Matmul) { types[op.results[0]].shape().last() } else { None };
-        self.budget.spend(first_size * columns.map_or(1, |&columns| columns as u64) / 2)?;
+        let size = |value: Value| activation.get(value).cells().len() as u64;
+        let (plain, work) = if op.kind == OpKind::Vector(VectorOp::Matmul) {
+            let plain = matmul::plain_elements(d, activation, op, &mut self.budget)?;
+            let others = size(op.operands[2]) - plain.iter().flatten().count() as u64;
+            (plain, others * types[op.operands[0]].shape().last().map_or(1, |&depth| depth as u64) * 2)
+        } else {
+            // A reduction's work lies in its operand.
+            (Vec::new(), op.operands.first().copied().map_or(0, size) / 2)
+        };
+        self.budget.spend(work)?;
+        let mut plain = plain.into_iter();
         let hazard = tile::hazard(&op.kind);
         let mut undefined = d.truth(false);
         let mut results = Vec::with_capacity(op.results.len());
@@ -225,7 +232,10 @@ impl<'a> Machine<'a> {
                 if hazard.is_some() {
                     undefined = d.or(undefined, tile::undefined(&d, op, types, index, &operands));
                 }
-                Ok(tile::element(&d, op, types, result, index, &operands))
+                Ok(plain
+                    .next()
+                    .flatten()
+                    .map_or_else(|| tile::element(&d, op, types, result, index, &operands), Cell::into))
             })?);
         }
         self.forbid(lane, undefined, hazard.unwrap_or_default())?;

@@ -9,6 +9,7 @@ pub(crate) mod fault;
 pub(crate) mod inputs;
 pub(crate) mod lane;
 pub(crate) mod machine;
+mod matmul;
 mod memory;
 mod outcome;
 mod races;

@@ -32,6 +32,9 @@ pub fn apply<D: Domain>(d: &D, op: ScalarOp, from: ScalarType, to: ScalarType, o
         }
         ScalarOp::Cast(cast, int_flags, flags) => (convert(d, cast, int_flags, flags, from, to, values[0]), flags),
     };
+    if !float_flags.intersects(POISON_FLAGS) {
+        return d.poison_if(d.any(operands.iter().map(|operand| operand.poison)), result);
+    }
     let inherited = d.any(operands.iter().map(|operand| guard_float(d, float_flags, from, *operand).poison));
     d.poison_if(inherited, guard_float(d, float_flags, to, result))
 }

@@ -57,6 +57,7 @@ impl Cells {
     }
 
     /// What cell number `cell` of a stored element holds.
+    #[inline]
     pub fn split<D: Domain>(self, d: &D, element: Element<D>, cell: u32) -> Element<D> {
         if self.per_element() == 1 {
             return element;
