@@ -9,6 +9,7 @@ use super::{
     proof::{Failure, Proof, attempt},
     prover::Effort,
     search::{FEW_STEPS, MANY_STEPS, Search},
+    trials::RANDOM_TRIAL,
 };
 use crate::{
     limits::{Deadline, TimedOut},
@@ -91,6 +92,10 @@ impl<'p, 'a> Strategy<'p, 'a> {
             return Ok(proof);
         }
         refuted(self.search(self.generous).among_trials(0..24, FEW_STEPS))?;
+        if self.pair.before.function.tiling.is_some() {
+            // Real tiles outgrow those steps, and counting through them overflows their floats.
+            refuted(self.search(self.generous).among_trials(RANDOM_TRIAL..RANDOM_TRIAL + 1, MANY_STEPS))?;
+        }
         let unrolled = Mode { loops: Loops::UnrollConstant, ..PLAIN };
         let expanded = Mode { expand: true, ..PLAIN };
         let ladder = [

@@ -15,6 +15,8 @@ use crate::{
 const OPENINGS: [i64; 4] = [3, 1, 0, 2];
 const FILLS: [Fill; 7] =
     [Fill::Counting, Fill::Random, Fill::Positive, Fill::Small, Fill::Boundary, Fill::Random, Fill::Ones];
+/// The first trial with random data. Its integer parameters are small.
+pub const RANDOM_TRIAL: u64 = 3;
 
 /// The positions of the scalar integer parameters, with their types.
 pub fn integer_parameters(pair: &Pair) -> Vec<(usize, ScalarType)> {
