@@ -1,14 +1,18 @@
 //! The `distribute-warp` pass: its outputs are certified, `mlir-opt` reads them, and they are really distributed.
 
+pub mod common;
+
 use std::{
     collections::BTreeMap,
     fs,
-    io::{Seek, Write},
     path::{Path, PathBuf},
-    process::Command,
     time::Duration,
 };
 
+use common::{
+    corpus::{Pair, pairs},
+    mlir_opt,
+};
 use itertools::Itertools;
 use rayon::prelude::*;
 use tilecert::{Assume, CheckOptions, Kind, Pass, Verdict, limits::Deadline};
@@ -50,15 +54,6 @@ fn inputs() -> Vec<String> {
     paths.map(|path| (read(&path), path)).collect::<BTreeMap<_, _>>().into_values().collect()
 }
 
-fn assert_mlir_reads(modules: &[String]) {
-    let mut input = tempfile::tempfile().unwrap();
-    input.write_all(modules.join("// -----\n").as_bytes()).and_then(|()| input.rewind()).unwrap();
-    let mut command = Command::new("mlir-opt-22");
-    command.args(["--allow-unregistered-dialect", "--split-input-file"]).stdin(input);
-    let output = command.output().expect("mlir-opt-22 is installed");
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-}
-
 /// Whether `text` has a warp op, or a branch on whether some value equals the constant index 0.
 fn has_lane_0_region(text: &str) -> bool {
     let definitions = || text.lines().filter_map(|line| line.trim().split_once(" = "));
@@ -75,14 +70,12 @@ fn every_output_is_certified_and_read_by_mlir() {
     let outputs: Vec<_> = cases.par_iter().map(|(path, assume)| distribute(path, *assume)).collect();
     assert!(outputs.len() > 250);
     assert!(outputs.iter().all(|output| !output.contains("warp_execute_on_lane_0")));
-    assert_mlir_reads(&outputs);
+    mlir_opt(&outputs.join("// -----\n"), &["--split-input-file"]);
 }
 
 #[test]
 fn leaves_no_lane_0_region_where_mlir_leaves_none() {
-    let manifest = read("warp/manifest.tsv");
-    let rows = manifest.lines().filter_map(|row| row.split('\t').next_tuple());
-    let right = rows.filter(|(_, _, expected)| expected.starts_with("equivalent")).map(|(name, ..)| name);
+    let right = pairs("warp").into_iter().filter(Pair::is_equivalent).map(|pair| pair.name);
     let names = right.filter(|name| !has_lane_0_region(&read(&format!("warp/{name}.after.mlir")))).collect_vec();
     assert!(names.len() > 30);
     for (name, assume) in names.into_iter().cartesian_product([NOTHING, EVERYTHING]) {

@@ -171,11 +171,11 @@ impl Guesses {
             }
             // With equal counts, the iterations that the follower does not run change nothing on either side.
             let scope = if leader.entry.count == follower.entry.count { &follower.body } else { &follower.entry.scope };
-            for &storage in &guess.shared {
-                let [old, new] = [leader, follower].map(|side| side.memory(storage).expect("both loops write it").end);
-                let extent = follower.entry.extent(storage).expect("it writes it");
+            let written = follower.memories.iter().map(|memory| memory.end).zip(&follower.entry.extents);
+            for (new, extent) in written.filter(|(new, _)| guess.shared.contains(&new.storage)) {
+                let old = leader.memory(new.storage).expect("both loops write it").end;
                 if check.memory(old, new, extent, &scope.uniform, Use::Assumed).is_err() {
-                    lessons.memories.insert((guess.key, storage));
+                    lessons.memories.insert((guess.key, new.storage));
                     all_hold = false;
                 }
             }

@@ -27,8 +27,14 @@ use crate::{
 
 /// Steps that cost less than starting Z3.
 pub const FEW_STEPS: u64 = 400_000;
-/// The most steps of one replay, which bounds its memory.
+/// Steps that bound the memory of one replay.
 pub const MANY_STEPS: u64 = 40_000_000;
+
+/// The steps of a search that is meant to finish a long run. A tile program gets more: on-chip memory bounds what it
+/// holds, and its loops cannot be shortened by choosing an input.
+pub fn thorough_steps(pair: &Pair) -> u64 {
+    if pair.before.function.tiling.is_some() { 4 * MANY_STEPS } else { MANY_STEPS }
+}
 
 /// A search among the inputs that meet some assumptions.
 #[derive(Clone, Copy)]
@@ -52,13 +58,11 @@ impl Search<'_, '_> {
     pub fn among_suspects(&self, suspects: &[Environment]) -> Option<Counterexample> {
         let variants =
             [Fill::Counting, Fill::Random, Fill::Positive, Fill::Ones].into_iter().cartesian_product(suspects);
-        self.among(variants.map(|(fill, suspect)| Environment { fill, ..suspect.clone() }), MANY_STEPS)
+        self.among(variants.map(|(fill, suspect)| Environment { fill, ..suspect.clone() }), thorough_steps(self.pair))
     }
 
     fn among(&self, environments: impl Iterator<Item = Environment>, steps: u64) -> Option<Counterexample> {
-        // On-chip memory bounds what a tile program holds, and its loops cannot be shortened by choosing an input.
-        let is_long = steps == MANY_STEPS && self.pair.before.function.tiling.is_some();
-        let mut budget = Budget { steps: if is_long { 4 * steps } else { steps }, deadline: self.deadline };
+        let mut budget = Budget { steps, deadline: self.deadline };
         for environment in environments.take_while(|_| self.deadline.check().is_ok()) {
             let before = budget.steps;
             match replay(self.pair, &environment, self.domain(), &mut budget) {

@@ -8,7 +8,7 @@ use super::{
     finding::Counterexample,
     proof::{Failure, Proof, attempt},
     prover::Effort,
-    search::{FEW_STEPS, MANY_STEPS, Search},
+    search::{FEW_STEPS, MANY_STEPS, Search, thorough_steps},
     trials::RANDOM_TRIAL,
 };
 use crate::{
@@ -94,7 +94,9 @@ impl<'p, 'a> Strategy<'p, 'a> {
         refuted(self.search(self.generous).among_trials(0..24, FEW_STEPS))?;
         if self.pair.before.function.tiling.is_some() {
             // Real tiles outgrow those steps, and counting through them overflows their floats.
-            refuted(self.search(self.generous).among_trials(RANDOM_TRIAL..RANDOM_TRIAL + 1, MANY_STEPS))?;
+            refuted(
+                self.search(self.generous).among_trials(RANDOM_TRIAL..RANDOM_TRIAL + 1, thorough_steps(self.pair)),
+            )?;
         }
         let unrolled = Mode { loops: Loops::UnrollConstant, ..PLAIN };
         let expanded = Mode { expand: true, ..PLAIN };
@@ -109,7 +111,7 @@ impl<'p, 'a> Strategy<'p, 'a> {
                 return Ok(proof);
             }
             if mode == PLAIN {
-                refuted(self.search(self.generous).among_trials(0..8, MANY_STEPS))?;
+                refuted(self.search(self.generous).among_trials(0..8, thorough_steps(self.pair)))?;
             }
         }
         let bounded = Mode { loops: Loops::Bounded(BOUND), reassociate: self.granted.reassoc, ..PLAIN };

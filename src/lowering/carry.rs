@@ -5,7 +5,7 @@
 //! changes nothing, and it shows the prover what those bytes hold as a carried value, which it can relate to BEFORE's.
 
 use super::{Location, Lowering, Placed, Purpose};
-use crate::ir::{Block, Op, OpKind, Stage, TileOp, Value, builder::ValueList, leading_carries};
+use crate::ir::{Block, Op, OpKind, Stage, Value, builder::ValueList, leading_carries};
 
 /// For each value that an edge leads to, where it lies if it is a placed tile.
 type Targets = Vec<Option<Location>>;
@@ -16,6 +16,12 @@ pub(super) fn split_carries(ops: &[Op]) -> (&[Op], &[Op]) {
 }
 
 impl Lowering {
+    /// Adds `op` again, with its lowered operands and regions.
+    pub(super) fn push_like(&mut self, op: &Op, operands: ValueList, regions: Vec<Block>) {
+        let (kind, results) = (op.kind.clone(), op.results.clone());
+        self.builder.ops.push(Op { kind, operands, results, regions, span: op.span });
+    }
+
     fn copies(&self) -> bool {
         self.tiling.stage == Stage::YieldsCopy
     }
@@ -54,13 +60,7 @@ impl Lowering {
             })
         };
         let regions = op.regions.iter().enumerate().map(lower_region).collect();
-        self.builder.ops.push(Op {
-            kind: op.kind.clone(),
-            operands,
-            results: op.results.clone(),
-            regions,
-            span: op.span,
-        });
+        self.push_like(op, operands, regions);
         self.builder.span = op.span;
         if let Some(last) = heads.last().filter(|_| is_loop) {
             self.arrive(&op.results, last, true);
@@ -125,8 +125,6 @@ fn carried<'o>(
     carries: &'o [Op],
 ) -> impl Iterator<Item = (usize, &'o Op, &'o crate::ir::Definition)> {
     let positions: rustc_hash::FxHashMap<Value, usize> = values.iter().copied().zip(0..).collect();
-    carries.iter().filter_map(move |op| match &op.kind {
-        OpKind::Tile(TileOp::Define(definition)) => Some((*positions.get(&op.operands[0])?, op, &**definition)),
-        _ => None,
-    })
+    leading_carries(carries)
+        .filter_map(move |(op, definition)| Some((*positions.get(&op.operands[0])?, op, definition)))
 }

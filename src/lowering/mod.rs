@@ -117,13 +117,7 @@ impl Lowering {
                     let operands = op.operands.iter().map(|&operand| self.value(operand)).collect();
                     let regions =
                         op.regions.iter().map(|region| self.nested(region, |this| this.ops(&region.ops))).collect();
-                    self.builder.ops.push(Op {
-                        kind: op.kind.clone(),
-                        operands,
-                        results: op.results.clone(),
-                        regions,
-                        span: op.span,
-                    });
+                    self.push_like(op, operands, regions);
                 }
             }
         }

@@ -48,11 +48,6 @@ pub struct LoopEntry<'a> {
 }
 
 impl LoopEntry<'_> {
-    /// The part of `storage` that it may write, if any.
-    pub fn extent(&self, storage: StorageId) -> Option<&Written> {
-        self.memories.iter().position(|memory| memory.storage == storage).map(|position| &self.extents[position])
-    }
-
     /// Whether it is a `for` whose body yields this carried value as it was given.
     pub fn is_invariant(&self, position: usize) -> bool {
         let body = &self.op.regions[0];
